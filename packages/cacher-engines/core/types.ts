@@ -1,0 +1,131 @@
+import type { CacherEngineError } from "./errors.ts";
+
+/** Settings that every engine takes. Numbers may also be given as text. */
+export interface CacherOptions {
+  /** Seconds that an entry lives unless a call says otherwise. 0 is never. Default 300. */
+  defaultExpiry?: number;
+  /** One deadline for queueing, connecting and the reply. Default 2000. */
+  timeoutMs?: number;
+  /** The largest encoded value, in MiB. Default 10. */
+  maxBufferSize?: number;
+}
+
+/** How long an entry lives, and what can invalidate it. */
+export interface SetOptions {
+  /** Seconds to live. 0 is never. Default: the cache's `defaultExpiry`. */
+  expiry?: number;
+  /** Start `expiry` again whenever the value is read. */
+  window?: boolean;
+  /** Keep the lifetime of the entry being replaced; a new key gets `expiry`. */
+  keepTTL?: boolean;
+  /**
+   * Names that `invalidateTags` can remove the entry by. `replace`, `update`,
+   * `setIfRevision` and `keepTTL` keep the entry's tags unless given others.
+   */
+  tags?: readonly string[];
+}
+
+/** Settings of `increment` and `decrement`. */
+export interface CounterOptions {
+  /** Seconds that a new counter lives. Later calls never extend it. */
+  expiry?: number;
+}
+
+/** Settings of `getOrSet`. */
+export interface LoadOptions extends Omit<SetOptions, "keepTTL"> {
+  /** Seconds after `expiry` in which the old value is served during a refresh. */
+  staleWhileRevalidate?: number;
+  /** Seconds after `expiry` in which the old value is served if a load fails. */
+  staleIfError?: number;
+  /** The limit on a load, and on waiting for someone else's. Default 30000. */
+  loadTimeoutMs?: number;
+  /** Given each background refresh. On Workers the runtime's own is the default. */
+  waitUntil?: (refresh: Promise<unknown>) => void;
+}
+
+/** What a loader, or the holder of a lock, is called with. */
+export interface WorkContext {
+  /** Aborts when the load has run out of time, or the lock is lost. */
+  readonly signal: AbortSignal;
+}
+
+/** Makes a missing value. `undefined` is returned and not stored. */
+export type Loader<T> = (context: WorkContext) => T | Promise<T>;
+
+/** Settings of `withLock`. */
+export interface LockOptions {
+  /** How long the lock outlives a holder that has died. Default 10000. */
+  leaseMs?: number;
+  /** How long to wait for the lock. 0 tries once. Default 10000. */
+  waitMs?: number;
+}
+
+/** A value, and the token for changing it only if nobody else has. */
+export interface Revisioned<T> {
+  /** The caller's own copy. */
+  value: T;
+  /** For `setIfRevision` and `deleteIfRevision`. */
+  revision: string;
+}
+
+/** Settings of `scan`. */
+export interface ScanOptions {
+  /** From the last page. Default `"0"`, the start. */
+  cursor?: string;
+  /** `*` is any text, `?` one character, and `\` makes the next one literal. */
+  pattern?: string;
+  /** About how many keys to examine. Default 1000. */
+  count?: number;
+}
+
+/** The answer of `health()`. */
+export interface Health {
+  /** Whether every server answered. */
+  healthy: boolean;
+  /** How long the check took. */
+  latencyMs: number;
+  /** Why not. */
+  error?: CacherEngineError;
+}
+
+/** Counts since the instance was made. */
+export interface CacheStats {
+  /** Reads that found a fresh value. */
+  hits: number;
+  /** Reads that did not. */
+  misses: number;
+  /** Loaders called. */
+  loads: number;
+  /** Stale values served by `getOrSet`. */
+  stale: number;
+  /** Failures, whether a call rejected or worked around them. */
+  errors: number;
+  /** Entries that an in-process engine dropped to make room. */
+  evictions: number;
+}
+
+/** Each event, and what its listeners are given. */
+export interface CacheEvents {
+  /** A read found a fresh value. */
+  hit: { key: string };
+  /** A read did not. */
+  miss: { key: string };
+  /** A loader was called. */
+  load: { key: string };
+  /** `getOrSet` served a stale value. */
+  stale: { key: string };
+  /** A server, an entry or a background refresh failed. */
+  error: { key?: string; error: CacherEngineError };
+  /** An in-process engine dropped an entry to make room. */
+  eviction: { key: string };
+}
+
+/** An entry, as the hooks of a custom engine see it. */
+export interface CacheValue {
+  /** Opaque text, to be given back exactly. */
+  data: string;
+  /** Seconds to live, perhaps a fraction. 0 is never. */
+  expiry: number;
+  /** Whether `_get` should start `expiry` again. */
+  window: boolean;
+}
