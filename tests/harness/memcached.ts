@@ -96,14 +96,7 @@ export async function startTwemproxy(
     ...servers.map(({ host, port }) => `    - ${host}:${port}:1`),
   ];
   writeFileSync(file, lines.join("\n") + "\n");
-  const command = [
-    path,
-    "-c",
-    file,
-    "-a",
-    HOST,
-    "-s",
-    String(await freePort()),
-  ];
+  const statistics = ["-a", HOST, "-s", String(await freePort())];
+  const command = [path, "-c", file, "-o", `${file}.log`, ...statistics];
   return startServer(command, { port, env, scheme: "memcached" });
 }

@@ -191,7 +191,7 @@ function onPath(program: string): string | undefined {
  */
 export async function once(
   name: string,
-  fill: (folder: string) => Promise<unknown>,
+  fill: (folder: string) => unknown,
 ) {
   const folder = join(TOOLS, name);
   if (existsSync(folder)) return folder;

@@ -1,0 +1,152 @@
+/** Portable suites: their shape, and how their cases run. No `node:` imports, as workerd runs this. */
+
+import type { Certificates } from "./certificates.ts";
+import type { MemcachedOptions } from "./memcached.ts";
+import type { RedisOptions } from "./redis.ts";
+import type { Runtime } from "./runtimes.ts";
+
+export type ServerRequest =
+  | { kind: "memcached" } & MemcachedOptions
+  | { kind: "redis" } & RedisOptions;
+
+export type Address = {
+  host: string;
+  port: number;
+  address: string;
+  url: string;
+};
+
+export type SuiteContext = {
+  runtime: Runtime | "workerd";
+  /** Under the names that the suite's `servers` export gave them. */
+  servers: Record<string, Address>;
+  certificates: Certificates;
+  /** A loopback port that nothing listens on. */
+  closedPort: number;
+};
+
+export type Case = { name: string; run(): unknown };
+
+export type Group = {
+  /** The row of the engine-by-runtime table, such as `MEMCACHED`. */
+  engine: string;
+  /** Tells groups of one engine apart in a failure, such as `over TLS`. */
+  name?: string;
+  cases: Iterable<Case>;
+};
+
+/** What a `*.suite.ts` module exports. */
+export type Suite = {
+  default(context: SuiteContext): Group[] | Promise<Group[]>;
+  servers?: Record<string, ServerRequest>;
+  /** Whether workerd runs it with Node compatibility. Default: no. */
+  nodeCompat?: boolean;
+  /** How many cases run at once. Default: 32. */
+  concurrency?: number;
+};
+
+export type Result = {
+  name: string;
+  engine?: string;
+  error?: string;
+  skipped?: boolean;
+};
+
+const CASE_LIMIT_MS = 60_000;
+
+/** Calls `work` on each item, in order, with at most `limit` calls unfinished. */
+export async function forEachLimited<T>(
+  items: Iterable<T>,
+  limit: number,
+  work: (item: T) => Promise<unknown>,
+): Promise<void> {
+  const queue = [...items].values();
+  await Promise.all(Array.from({ length: limit }, async () => {
+    for (const item of queue) await work(item);
+  }));
+}
+
+/** An error with its stack and causes. */
+export function describeError(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const stack = error.stack?.includes(error.message)
+    ? error.stack
+    : `${error}\n${error.stack}`;
+  return error.cause === undefined
+    ? stack
+    : `${stack}\nCaused by ${describeError(error.cause)}`;
+}
+
+export async function runSuite(
+  suite: Suite,
+  context: SuiteContext,
+): Promise<Result[]> {
+  const all = (await suite.default(context)).flatMap((group) => {
+    const cases = [...group.cases];
+    if (cases.length === 0) {
+      throw new Error(`A group of ${group.engine} has no cases`);
+    }
+    return cases.map((test) => ({ group, test }));
+  });
+  const results: Result[] = [];
+  await forEachLimited(
+    all,
+    suite.concurrency ?? 32,
+    async ({ group, test }) => {
+      const { engine } = group;
+      const name = `${
+        [engine, group.name].filter(Boolean).join(" ")
+      }: ${test.name}`;
+      let timer;
+      const limit = new Promise((_, reject) => {
+        timer = setTimeout(
+          () => reject(`Still running after ${CASE_LIMIT_MS} ms`),
+          CASE_LIMIT_MS,
+        );
+      });
+      try {
+        await Promise.race([test.run(), limit]);
+        results.push({ engine, name });
+      } catch (error) {
+        results.push({ engine, name, error: describeError(error) });
+      } finally {
+        clearTimeout(timer);
+      }
+    },
+  );
+  return results;
+}
+
+/** A Worker that runs a suite, within one request, and answers with the results. */
+export function suiteWorker(suite: Suite) {
+  return {
+    async fetch(
+      _request: Request,
+      { context }: { context: SuiteContext },
+    ): Promise<Response> {
+      // The other runtimes end the process on these; workerd would carry on.
+      const unhandled = new Map<unknown, unknown>();
+      addEventListener(
+        "unhandledrejection",
+        (event) => unhandled.set(event.promise, event.reason),
+      );
+      addEventListener(
+        "rejectionhandled",
+        (event) => unhandled.delete(event.promise),
+      );
+      const results = await runSuite(suite, context).catch((
+        error,
+      ): Result[] => [
+        { name: "builds its cases", error: describeError(error) },
+      ]);
+      await new Promise((resolve) => setTimeout(resolve));
+      for (const reason of unhandled.values()) {
+        results.push({
+          name: "leaves no rejection unhandled",
+          error: describeError(reason),
+        });
+      }
+      return Response.json(results);
+    },
+  };
+}

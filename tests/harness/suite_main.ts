@@ -1,0 +1,67 @@
+/** Runs one portable suite, here or on workerd: `suite_main.ts RUNTIME SUITE_FILE RESULTS_FILE`. */
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import process from "node:process";
+import { pathToFileURL } from "node:url";
+import { toPath } from "./runtimes.ts";
+import {
+  certificates,
+  freePort,
+  startMemcached,
+  startRedis,
+  temporaryFolder,
+} from "./servers.ts";
+import {
+  type Result,
+  runSuite,
+  type Suite,
+  type SuiteContext,
+} from "./suite.ts";
+import { serveWorker } from "./workerd.ts";
+
+const [runtime, file, resultsFile] = process.argv.slice(2);
+const suite: Suite = await import(pathToFileURL(file).href);
+
+const servers = await Promise.all(
+  Object.entries(suite.servers ?? {}).map(async ([name, request]) => {
+    const { host, port, address, url } = request.kind === "redis"
+      ? await startRedis(request)
+      : await startMemcached(request);
+    return [name, { host, port, address, url }];
+  }),
+);
+const context: SuiteContext = {
+  runtime: runtime as SuiteContext["runtime"],
+  servers: Object.fromEntries(servers),
+  certificates: await certificates(),
+  closedPort: await freePort(),
+};
+
+async function runOnWorkerd(): Promise<Result[]> {
+  const entry = join(temporaryFolder(), "worker.ts");
+  writeFileSync(
+    entry,
+    `import * as suite from ${JSON.stringify(file)};
+    import { suiteWorker } from ${
+      JSON.stringify(toPath(import.meta.resolve("./suite.ts")))
+    };
+    export default suiteWorker({ ...suite });`,
+  );
+  const worker = await serveWorker(entry, {
+    nodeCompat: suite.nodeCompat,
+    bindings: { context },
+  });
+  try {
+    return await (await fetch(worker.url)).json();
+  } finally {
+    await worker.stop();
+    console.error(worker.output);
+  }
+}
+
+const results =
+  await (runtime === "workerd" ? runOnWorkerd() : runSuite(suite, context));
+writeFileSync(resultsFile, JSON.stringify(results));
+// The servers end with this process. Waiting a turn lets an unhandled rejection surface first.
+setTimeout(() => process.exit(0));
