@@ -20,6 +20,12 @@ import {
 } from "./suite.ts";
 import { serveWorker } from "./workerd.ts";
 
+// Bun would only print it, and the exit below would then report success.
+process.on("unhandledRejection", (reason) => {
+  console.error("Unhandled rejection:", reason);
+  process.exit(1);
+});
+
 const [runtime, file, resultsFile] = process.argv.slice(2);
 const suite: Suite = await import(pathToFileURL(file).href);
 

@@ -29,6 +29,8 @@ export type Tool = {
 type Source = {
   title: string;
   program: string;
+  /** Other programs on PATH that will do. */
+  alternatives?: string[];
   /** A pinned npm package that holds the program, as `[name, version, folder]`. */
   npm?: [string, string, string];
   debian?: string;
@@ -101,6 +103,12 @@ const SOURCES = {
     debian: "openssl",
     versionFlag: "version",
   },
+  chromium: {
+    title: "Chromium",
+    program: "chromium-headless-shell",
+    alternatives: ["google-chrome", "chromium"],
+    debian: "chromium-headless-shell",
+  },
   actionlint: {
     title: "actionlint",
     program: "actionlint",
@@ -119,10 +127,13 @@ export function tool(name: ToolName): Promise<Tool> {
 }
 
 async function obtain(name: ToolName, source: Source): Promise<Tool> {
-  const { program, npm, debian, conda } = source;
+  const { program, alternatives = [], npm, debian, conda } = source;
   const micromamba = process.env.MAMBA_EXE ?? onPath("micromamba");
   const routes = npm ? [() => fromNpm(program, ...npm)] : [
-    () => ({ path: onPath(program), env: {} }),
+    ...[program, ...alternatives].map((name) => () => ({
+      path: onPath(name),
+      env: {},
+    })),
     () => debian && onPath("apt-get") ? fromDebian(program, debian) : undefined,
     () =>
       conda && micromamba ? fromConda(program, conda, micromamba) : undefined,
@@ -221,6 +232,18 @@ export function npmInstall(folder: string, ...args: string[]): Promise<string> {
   });
 }
 
+/** The folder of an npm package that is run as a program, not imported. */
+export async function npmPackage(
+  name: string,
+  version: string,
+): Promise<string> {
+  const folder = await once(
+    `${name.replace("@", "").replace("/", "-")}-${version}`,
+    (draft) => npmInstall(draft, `${name}@${version}`),
+  );
+  return join(folder, "node_modules", name);
+}
+
 async function fromNpm(
   program: string,
   name: string,
@@ -230,11 +253,7 @@ async function fromNpm(
   if (program === "deno" && process.versions.deno === version) {
     return { path: process.execPath, env: {} };
   }
-  const folder = await once(
-    `${name.replace("@", "").replace("/", "-")}-${version}`,
-    (draft) => npmInstall(draft, `${name}@${version}`),
-  );
-  return { path: join(folder, "node_modules", name, bin, program), env: {} };
+  return { path: join(await npmPackage(name, version), bin, program), env: {} };
 }
 
 /** Unpacks a package, and whichever of its dependencies the system lacks. Needs no root. */
@@ -279,7 +298,8 @@ async function fromDebian(program: string, name: string) {
   const libraries = ["usr/lib", "lib"].map((path) =>
     join(folder, path, triplet)
   );
-  const path = ["usr/bin", "usr/sbin"]
+  // Chromium's entry in usr/bin is a script that expects a system-wide install.
+  const path = ["usr/lib/chromium", "usr/bin", "usr/sbin"]
     .map((bin) => join(folder, bin, program))
     .find((path) => existsSync(path));
   return { path, env: { LD_LIBRARY_PATH: libraries.join(delimiter) } };
