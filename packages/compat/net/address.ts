@@ -1,0 +1,56 @@
+import { CodedError } from "../runtime/errors.ts";
+import { readNumber } from "../runtime/settings.ts";
+
+/** A TCP endpoint. */
+export interface Address {
+  /** A name or an IP address, without brackets. */
+  host: string;
+  /** From 1 to 65535. */
+  port: number;
+}
+
+const PORT = { min: 1, max: 65535, whole: true };
+const WITH_PORT = /^(?:\[([\da-f:.]+)\]|([\p{L}\p{N}_.-]+))(?::(\d+))?$/u;
+const BARE_IPV6 = /^[\da-f]*:[\da-f]*:[\da-f:.]*$/;
+
+/**
+ * Reads `host`, `host:port` or `[ipv6]:port`, and a port given beside it.
+ *
+ * @throws {CodedError} `CONFIG_MISSING` without a host, else `CONFIG_INVALID`.
+ */
+export function readAddress(
+  host: unknown,
+  port: unknown,
+  defaultPort: number,
+): Address {
+  const text = typeof host === "string" ? host.trim().toLowerCase() : host;
+  if (text === undefined || text === null || text === "") {
+    throw new CodedError(
+      "CONFIG_MISSING",
+      'host is required: give the name of the server, such as "localhost"',
+    );
+  }
+  const match = typeof text === "string" &&
+    WITH_PORT.exec(BARE_IPV6.test(text) ? `[${text}]` : text);
+  if (!match) {
+    // Not shown: a URL given here may hold a password.
+    throw new CodedError(
+      "CONFIG_INVALID",
+      'host must be a name or an IP address, such as "localhost" or "10.0.0.1:11211", and not a URL',
+    );
+  }
+  const [, ipv6, name, inline] = match;
+  const number = readNumber("port", port ?? inline ?? defaultPort, PORT);
+  if (inline !== undefined && Number(inline) !== number) {
+    throw new CodedError(
+      "CONFIG_INVALID",
+      `host names port ${inline} but port is ${number}: give only one`,
+    );
+  }
+  return { host: ipv6 ?? name, port: number };
+}
+
+/** `host:port`, with brackets around an IPv6 address. */
+export function formatAddress({ host, port }: Address): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}

@@ -1,0 +1,94 @@
+import { allocateBytes } from "../runtime/bytes.ts";
+import { CodedError } from "../runtime/errors.ts";
+import { builtin } from "../runtime/host.ts";
+import type { DialOptions, Socket } from "./socket.ts";
+import type { TLSSettings } from "./tls.ts";
+
+type Net = typeof import("node:net");
+type TLS = typeof import("node:tls");
+type FS = typeof import("node:fs");
+
+/** What `node:tls` needs to connect. */
+export interface NodeTLSOptions {
+  /** Trusted certificates. */
+  ca?: string[];
+  /** The client's certificate. */
+  cert?: string;
+  /** The client's private key. */
+  key?: string;
+  /** The name to ask for, unless the host is an IP address. */
+  servername?: string;
+  /** Whether to verify the server. */
+  rejectUnauthorized: boolean;
+}
+
+function readPEMFile(name: string, path?: string): string | undefined {
+  try {
+    return path && builtin<FS>("node:fs")!.readFileSync(path, "utf8");
+  } catch (cause) {
+    throw new CodedError(
+      "CONFIG_INVALID",
+      `Cannot read ssl.${name}: ${(cause as Error).message}`,
+      cause,
+    );
+  }
+}
+
+/**
+ * Turns TLS settings into options for `node:tls`, reading any files.
+ *
+ * @throws {CodedError} `CONFIG_INVALID` if a file cannot be read.
+ */
+export function nodeTLSOptions(host: string, tls: TLSSettings): NodeTLSOptions {
+  const caFile = readPEMFile("caFile", tls.caFile);
+  return {
+    ca: caFile === undefined ? tls.ca : [caFile],
+    cert: tls.cert ?? readPEMFile("certFile", tls.certFile),
+    key: tls.key ?? readPEMFile("keyFile", tls.keyFile),
+    servername: builtin<Net>("node:net")!.isIP(host) ? undefined : host,
+    rejectUnauthorized: tls.rejectUnauthorized,
+  };
+}
+
+/** Connects through `node:net` or `node:tls`, on Deno, Node and Bun. */
+export function dialNode(options: DialOptions): Promise<Socket> {
+  const { host, port, tls, signal, onData, onClose } = options;
+  return new Promise((resolve, reject) => {
+    const socket = tls
+      ? builtin<TLS>("node:tls")!
+        .connect({ host, port, ...nodeTLSOptions(host, tls) })
+        .on("data", onData)
+      : builtin<Net>("node:net")!.connect({
+        host,
+        port,
+        // Reading into one buffer skips the stream machinery.
+        onread: {
+          buffer: allocateBytes(65536),
+          callback(length, buffer): boolean {
+            onData(buffer.subarray(0, length));
+            return true;
+          },
+        },
+      });
+    let ended = (cause?: unknown): void =>
+      reject(cause ?? new Error("closed during the handshake"));
+    socket.unref();
+    socket.on("error", (cause) => ended(cause));
+    socket.on("end", () => ended());
+    socket.on("close", () => ended());
+    signal.addEventListener("abort", () => socket.destroy());
+    socket.once(tls ? "secureConnect" : "connect", () => {
+      ended = onClose;
+      socket.setNoDelay(true).setKeepAlive(true, 30_000).unref();
+      resolve({
+        write(parts): void {
+          if (parts.length === 1) return void socket.write(parts[0]);
+          socket.cork();
+          for (const part of parts) socket.write(part);
+          socket.uncork();
+        },
+        close: () => void socket.destroy(),
+      });
+    });
+  });
+}

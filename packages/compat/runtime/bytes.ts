@@ -1,0 +1,55 @@
+import { builtin } from "./host.ts";
+
+const NodeBuffer = builtin<typeof import("node:buffer")>("node:buffer")?.Buffer;
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** Uninitialised bytes, of the kind that {@linkcode decodeText} reads fastest. */
+export function allocateBytes(length: number): Uint8Array {
+  return NodeBuffer?.allocUnsafeSlow(length) ?? new Uint8Array(length);
+}
+
+/** The length of `text` in UTF-8. */
+export function byteLength(text: string): number {
+  return NodeBuffer?.byteLength(text) ?? encoder.encode(text).length;
+}
+
+/** Text as UTF-8. */
+export function encodeText(text: string): Uint8Array {
+  return encoder.encode(text);
+}
+
+/** A range of UTF-8 as text. */
+export function decodeText(
+  bytes: Uint8Array,
+  start = 0,
+  end: number = bytes.length,
+): string {
+  return NodeBuffer?.isBuffer(bytes)
+    ? bytes.toString("utf8", start, end)
+    : decoder.decode(bytes.subarray(start, end));
+}
+
+/** Like UTF-8, but lone surrogates stay distinct instead of becoming U+FFFD. */
+export function encodeWTF8(text: string): Uint8Array {
+  const bytes = encoder.encode(text);
+  let offset = 0;
+  let from = 0;
+  for (const { index } of text.matchAll(/\p{Surrogate}/gu)) {
+    const unit = text.charCodeAt(index);
+    offset += byteLength(text.slice(from, index));
+    bytes.set([0xed, 0x80 | (unit >> 6) & 0x3f, 0x80 | unit & 0x3f], offset);
+    from = index;
+  }
+  return bytes;
+}
+
+/** Whether `value` is one of Node's Buffers. */
+export function isBuffer(value: unknown): value is Uint8Array {
+  return NodeBuffer?.isBuffer(value) ?? false;
+}
+
+/** A Buffer over `bytes`, or a plain view where the runtime has no Buffer. */
+export function toBuffer(bytes: ArrayBuffer): Uint8Array {
+  return NodeBuffer?.from(bytes) ?? new Uint8Array(bytes);
+}

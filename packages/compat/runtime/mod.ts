@@ -1,0 +1,27 @@
+/**
+ * What differs between Deno, Node, Bun, Workers and browsers, apart from
+ * sockets: request scope, timers, bytes and files.
+ *
+ * @module
+ */
+export {
+  allocateBytes,
+  byteLength,
+  decodeText,
+  encodeText,
+  encodeWTF8,
+  isBuffer,
+  toBuffer,
+} from "./bytes.ts";
+export { Deadlines, type Ticket } from "./deadlines.ts";
+export { CodedError, type ErrorCode } from "./errors.ts";
+export { builtin, RUNTIME, type Runtime } from "./host.ts";
+export { keepAlive, perRequest } from "./scope.ts";
+export {
+  type NumberRule,
+  readFlag,
+  readNumber,
+  refuseUnknown,
+  show,
+} from "./settings.ts";
+export { afterIO, afterMicrotasks, backOff, inBackground } from "./timers.ts";
