@@ -1,0 +1,57 @@
+import { byteLength, CodedError } from "@tundralibs/compat/runtime";
+import { type Budget, outcomeUnknown, tooLarge } from "../limits.ts";
+import { Command, type Reply } from "./command.ts";
+
+/** A command whose caller waits on a promise. */
+export class Call extends Command {
+  #resolve!: (reply: Reply) => void;
+  #reject!: (error: CodedError) => void;
+  #budget?: Budget;
+  #size = 0;
+
+  /**
+   * Gives the promise, and takes room in `budget` until that settles.
+   *
+   * @throws {CodedError} `OVERLOADED`.
+   */
+  start<T>(budget?: Budget): Promise<T> {
+    this.#size = this.key.length + (this.data?.length ?? 0);
+    budget?.take(this.#size);
+    this.#budget = budget;
+    return new Promise((resolve, reject) => {
+      this.#resolve = resolve as (reply: Reply) => void;
+      this.#reject = reject;
+    });
+  }
+
+  /** Resolves the promise, or rejects it if the server refused. */
+  answer(reply: Reply): void {
+    this.#budget?.release(this.#size);
+    if (reply instanceof CodedError) this.#reject(reply);
+    else this.#resolve(reply);
+  }
+
+  /** Rejects the promise. */
+  fail(error: CodedError, sent: boolean): void {
+    this.#budget?.release(this.#size);
+    this.#reject(sent && this.writes ? outcomeUnknown(error) : error);
+  }
+}
+
+/**
+ * The rest of a storage command's line.
+ *
+ * @throws {CodedError} `VALUE_TOO_LARGE` if `data` is over `maxBytes`.
+ */
+export function storageLine(
+  data: string | Uint8Array,
+  flags: number,
+  exptime: number,
+  maxBytes: number,
+  cas?: string,
+): string {
+  const size = typeof data === "string" ? byteLength(data) : data.length;
+  if (size > maxBytes) throw tooLarge(size, maxBytes);
+  const line = ` ${flags} ${exptime} ${size}`;
+  return cas === undefined ? line : `${line} ${cas}`;
+}

@@ -1,0 +1,20 @@
+/**
+ * A pipelined Memcached client for Deno, Node, Bun and Workers.
+ *
+ * @module
+ */
+export { CodedError, type ErrorCode } from "@tundralibs/compat/runtime";
+export {
+  isLegalKey,
+  type Key,
+  MAX_KEY_BYTES,
+  type StoreOptions,
+} from "./arguments.ts";
+export type { Item } from "./command.ts";
+export {
+  type Found,
+  MemcachedEngine,
+  type ReadOptions,
+  type ServerReply,
+} from "./engine.ts";
+export type { MemcachedOptions, MemcachedServer } from "./options.ts";

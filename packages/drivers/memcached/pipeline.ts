@@ -1,0 +1,19 @@
+/**
+ * The parts under `MemcachedEngine`, for code that has to decide what shares a
+ * write. They check no arguments.
+ *
+ * @module
+ */
+export { isUint64, MAX_KEY_BYTES } from "./arguments.ts";
+export { Call, storageLine } from "./call.ts";
+export {
+  Command,
+  EXPIRED,
+  type Item,
+  type Reply,
+  toExptime,
+  type Verb,
+} from "./command.ts";
+export { Connection } from "./connection.ts";
+export { Fleet, type FleetMember } from "./fleet.ts";
+export { MEMCACHED_OPTIONS, type ServerSettings } from "./options.ts";

@@ -1,0 +1,66 @@
+import { CodedError } from "@tundralibs/compat/runtime";
+import type { Verb } from "./command.ts";
+
+const STORAGE = /^(?:STORED|NOT_STORED)$/;
+const COUNTER = /^(?:\d{1,20} *|NOT_FOUND)$/;
+
+const LEGAL: Partial<Record<Verb, RegExp>> = {
+  set: /^STORED$/,
+  add: STORAGE,
+  replace: STORAGE,
+  append: STORAGE,
+  prepend: STORAGE,
+  cas: /^(?:STORED|EXISTS|NOT_FOUND)$/,
+  touch: /^(?:TOUCHED|NOT_FOUND)$/,
+  delete: /^(?:DELETED|NOT_FOUND)$/,
+  incr: COUNTER,
+  decr: COUNTER,
+  mg: /^(?:HD t-?\d+|EN) *$/,
+  version: /^VERSION /,
+  flush_all: /^OK$/,
+};
+
+/** The reply to `incr` or `decr` on a value that is not a number. */
+export const NOT_A_NUMBER = "NOT_A_NUMBER";
+
+/** The error for bytes that no command can explain. They are never shown. */
+export function unexpected(): CodedError {
+  return new CodedError(
+    "CONNECTION_LOST",
+    "The server sent something that is not a Memcached reply to the command: check the port and the ssl option",
+  );
+}
+
+/**
+ * Reads a one-line reply: a status, or the refusal of this one command.
+ *
+ * @throws {CodedError} if the replies after it can no longer be trusted.
+ */
+export function readStatus(verb: Verb, line: string): string | CodedError {
+  if (LEGAL[verb]?.test(line)) return line;
+  if (line.startsWith("SERVER_ERROR object too large")) {
+    return new CodedError(
+      "VALUE_TOO_LARGE",
+      "Memcached refused a value over its item size limit, 1 MiB by default: cache less, or raise the server's -I",
+    );
+  }
+  if (line.startsWith("SERVER_ERROR")) return refusal(verb, line);
+  if (LEGAL[verb] === COUNTER && /^CLIENT_ERROR .*non-numeric/.test(line)) {
+    return NOT_A_NUMBER;
+  }
+  if (/^CLIENT_ERROR (?:un)?authenticat/.test(line)) {
+    throw new CodedError(
+      "CONNECTION_INVALID_CREDENTIALS",
+      "Memcached requires a login and did not accept ours: check username and password",
+    );
+  }
+  // After these the server may be running a value as commands.
+  throw /^(?:CLIENT_)?ERROR/.test(line) ? refusal(verb, line) : unexpected();
+}
+
+function refusal(verb: Verb, line: string): CodedError {
+  return new CodedError(
+    "OPERATION_FAILED",
+    `Memcached answered ${verb} with ${JSON.stringify(line.slice(0, 100))}`,
+  );
+}
