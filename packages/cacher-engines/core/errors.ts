@@ -62,3 +62,13 @@ export function configured<T>(read: () => T): T {
 export function invalid(message: string): CacherEngineError {
   return new CacherEngineError("OPERATION_INVALID_PARAMS", { message });
 }
+
+/** Whether an error means that the server cannot be reached just now. */
+export function isOutage({ code }: CacherEngineError): boolean {
+  return code.startsWith("CONNECTION_") || code === "OUTCOME_UNKNOWN";
+}
+
+/** Whether an error, ours or a driver's, refuses a value for its size. */
+export function isTooLarge(error: unknown): boolean {
+  return (error as { code?: unknown } | null)?.code === "VALUE_TOO_LARGE";
+}

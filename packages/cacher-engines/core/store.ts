@@ -4,7 +4,7 @@ import type { Stored } from "./entry.ts";
 export type Awaitable<T> = T | Promise<T>;
 
 /** As a lifetime in {@linkcode Store.swap}: leave the current one as it is. */
-export const KEEP = -1;
+export const KEEP: number = -1;
 
 /** An entry, and a token that matches only while that entry is unchanged. */
 export interface Versioned {
@@ -104,7 +104,7 @@ export interface Backend {
   /**
    * How its stores behave. `local` ones keep entries in this process and accept
    * a snapshot in place of text. `pipelined` ones apply calls in the order they
-   * were made and end each within `timeoutMs`. `plain` ones promise neither,
+   * were made, end each within `timeoutMs`, and reject but never throw. `plain` ones promise neither,
    * so the cache orders and times their calls.
    */
   readonly kind: "local" | "pipelined" | "plain";
@@ -131,9 +131,21 @@ export function after<T, U>(
   return result instanceof Promise ? result.then(next) : next(result);
 }
 
-/** Like `Promise.all`, but stays synchronous if no result is pending. */
-export function all<T>(results: Awaitable<T>[]): Awaitable<T[]> {
-  return results.some((result) => result instanceof Promise)
-    ? Promise.all(results)
-    : results as T[];
+/**
+ * Maps `items` at once, and stays synchronous if no result is pending. Unlike
+ * `Promise.all` it fails only when all have ended, so that none is still in
+ * flight when the next call has its turn.
+ */
+export function each<T, U>(
+  items: readonly T[],
+  run: (item: T, index: number) => Awaitable<U>,
+): Awaitable<U[]> {
+  const results = items.map(run);
+  if (!results.some((result) => result instanceof Promise)) {
+    return results as U[];
+  }
+  return Promise.all(results).catch(async (error) => {
+    await Promise.allSettled(results);
+    throw error;
+  });
 }

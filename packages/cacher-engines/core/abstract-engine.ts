@@ -1,0 +1,390 @@
+import { checkName } from "./arguments.ts";
+import * as conditional from "./conditional.ts";
+import { count } from "./counters.ts";
+import { configured, toEngineError } from "./errors.ts";
+import { HookBackend, type Hooks } from "./hooks.ts";
+import * as lifecycle from "./lifecycle.ts";
+import * as listing from "./listing.ts";
+import { Loading } from "./loading.ts";
+import { withLock } from "./locks.ts";
+import * as reading from "./reading.ts";
+import { Space } from "./space.ts";
+import type { Awaitable, Backend, KeyPage } from "./store.ts";
+import { invalidateTags } from "./tags.ts";
+import type {
+  CacheEvents,
+  CacherOptions,
+  CacheStats,
+  CacheValue,
+  CounterOptions,
+  Health,
+  Loader,
+  LoadOptions,
+  LockOptions,
+  Revisioned,
+  ScanOptions,
+  SetOptions,
+  WorkContext,
+} from "./types.ts";
+import { Updates } from "./update.ts";
+import * as writing from "./writing.ts";
+
+/** Turns a refusal of the arguments into a rejection, like any other failure. */
+function rejecting<T>(call: () => Promise<unknown>): Promise<T> {
+  try {
+    return call() as Promise<T>;
+  } catch (error) {
+    return Promise.reject(toEngineError(error));
+  }
+}
+
+const backends = new WeakMap<AbstractEngine, Backend>();
+
+/** The backend under an engine, for another engine to stand on. */
+export function backendOf(engine: AbstractEngine): Backend {
+  return backends.get(engine)!;
+}
+
+/**
+ * A cache: the same calls and guarantees, whichever engine holds the entries.
+ *
+ * Times are in seconds unless the name ends in `Ms`. Every call rejects with a
+ * `CacherEngineError`, and none throws. Calls on one key take effect in the
+ * order they were made, awaited or not.
+ *
+ * To write an engine, extend this class with `Engine` and the five abstract
+ * hooks. They may be sync or async, and are given keys as `{name}:{key}`.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { MemoryCacher } from "@tundralibs/cacher/engines";
+ *
+ * const users = new MemoryCacher("users");
+ * await users.set("1", { name: "Ada", since: new Date(0) }, { expiry: 60 });
+ * assert.deepEqual(await users.get("1"), { name: "Ada", since: new Date(0) });
+ * ```
+ */
+export abstract class AbstractEngine {
+  /** The kind of engine, such as `"MEMCACHED"`. */
+  abstract readonly Engine: string;
+  /** The namespace. */
+  readonly name: string;
+  readonly #options: CacherOptions;
+  readonly #space: Space;
+  readonly #loading: Loading;
+  readonly #updates: Updates;
+
+  /**
+   * Does no I/O. Without a `backend`, entries go through the hooks.
+   *
+   * @throws {CacherEngineError} `CONFIG_MISSING` or `CONFIG_INVALID`.
+   */
+  constructor(name: string, options?: CacherOptions, backend?: Backend) {
+    checkName(name);
+    backend ??= new HookBackend(this as unknown as Hooks);
+    backends.set(this, backend);
+    this.name = name;
+    this.#options = { ...options };
+    this.#space = configured(() => new Space(name, this.#options, backend));
+    this.#loading = new Loading(this.#space);
+    this.#updates = new Updates(this.#space);
+  }
+
+  /** Connects now, and fails if that cannot be done. Other calls do it themselves. */
+  init(): Promise<void> {
+    return lifecycle.init(this.#space);
+  }
+
+  /**
+   * Waits for the calls already made, then disconnects; an in-process engine
+   * forgets its entries. A later call starts afresh.
+   */
+  finalize(): Promise<void> {
+    return lifecycle.finalize(this.#space);
+  }
+
+  /** Finalizes at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.finalize();
+  }
+
+  /**
+   * Another namespace with the same settings. On the built-in engines it
+   * shares this cache's connection, which only this cache's `finalize` closes.
+   */
+  namespace(name: string): this {
+    const options = this._namespaceOptions(this.#options);
+    return Reflect.construct(this.constructor, [name, options]);
+  }
+
+  /** Reads a value, as the caller's own copy. A miss is `undefined`. */
+  get<T = unknown>(key: string): Promise<T | undefined> {
+    return rejecting(() => reading.get(this.#space, key));
+  }
+
+  /** Like `get`, but text that another program stored comes back as a string. */
+  getOrText<T = unknown>(key: string): Promise<T | string | undefined> {
+    return rejecting(() => reading.getOrText(this.#space, key));
+  }
+
+  /** Writes a value. If it is too large, the older value is removed as well. */
+  set<T>(key: string, value: T, options?: SetOptions): Promise<void> {
+    return rejecting(() => writing.set(this.#space, key, value, options));
+  }
+
+  /** Whether there is a value. It does not slide a window. */
+  has(key: string): Promise<boolean> {
+    return rejecting(() => reading.has(this.#space, key));
+  }
+
+  /** Removes a value, and keeps out that of any load now running. */
+  delete(key: string): Promise<void> {
+    return rejecting(() => writing.remove(this.#space, key));
+  }
+
+  /** Removes every value in this namespace, for every instance, and no other. */
+  async clear(): Promise<void> {
+    await this.clearAndCount();
+  }
+
+  /** Like `clear`, and counts the keys removed if the engine can tell. */
+  clearAndCount(): Promise<number | undefined> {
+    return writing.clear(this.#space);
+  }
+
+  /** Reads values, in the order of their keys. */
+  getMany<T = unknown>(keys: Iterable<string>): Promise<(T | undefined)[]> {
+    return rejecting(() => reading.getMany(this.#space, keys));
+  }
+
+  /** Writes values. It is not atomic, but bad input writes nothing. */
+  setMany(
+    entries: Iterable<readonly [key: string, value: unknown]>,
+    options?: SetOptions,
+  ): Promise<void> {
+    return rejecting(() => writing.setMany(this.#space, entries, options));
+  }
+
+  /** Removes values, and counts those that were there. */
+  deleteMany(keys: Iterable<string>): Promise<number> {
+    return rejecting(() => writing.deleteMany(this.#space, keys));
+  }
+
+  /** Writes only if there is no value, and says whether it did. */
+  add<T>(key: string, value: T, options?: SetOptions): Promise<boolean> {
+    return rejecting(() => conditional.add(this.#space, key, value, options));
+  }
+
+  /** Writes only if there is a value, and says whether it did. */
+  replace<T>(key: string, value: T, options?: SetOptions): Promise<boolean> {
+    return rejecting(() =>
+      conditional.replace(this.#space, key, value, options)
+    );
+  }
+
+  /** Reads a value with its revision. It does not slide a window. */
+  getWithRevision<T = unknown>(
+    key: string,
+  ): Promise<Revisioned<T> | undefined> {
+    return rejecting(() => conditional.getWithRevision(this.#space, key));
+  }
+
+  /** Writes only if the value is unchanged since `revision` was read. */
+  setIfRevision<T>(
+    key: string,
+    value: T,
+    revision: string,
+    options?: SetOptions,
+  ): Promise<boolean> {
+    return rejecting(() =>
+      conditional.setIfRevision(this.#space, revision, key, value, options)
+    );
+  }
+
+  /** Deletes only if the value is unchanged since `revision` was read. */
+  deleteIfRevision(key: string, revision: string): Promise<boolean> {
+    return rejecting(() =>
+      conditional.deleteIfRevision(this.#space, key, revision)
+    );
+  }
+
+  /**
+   * Stores what `change` makes of the current value, and gives the result.
+   * `change` runs again if another writer gets in first. If it gives
+   * `undefined`, nothing is written; if it throws, so does this call.
+   */
+  update<T, Next extends T | undefined = T>(
+    key: string,
+    change: (current: T | undefined) => Next | PromiseLike<Next>,
+    options?: SetOptions,
+  ): Promise<T | Extract<Next, undefined>> {
+    return rejecting(() =>
+      this.#updates.run(key, change as (current: unknown) => unknown, options)
+    );
+  }
+
+  /** Adds to a counter, which starts at 0, and gives the new count. */
+  increment(key: string, by = 1, options?: CounterOptions): Promise<number> {
+    return rejecting(() => count(this.#space, key, 1, by, options));
+  }
+
+  /** Takes from a counter, which stops at 0, and gives the new count. */
+  decrement(key: string, by = 1, options?: CounterOptions): Promise<number> {
+    return rejecting(() => count(this.#space, key, -1, by, options));
+  }
+
+  /** The seconds that a value has left: `Infinity` for never, `undefined` if none. */
+  ttl(key: string): Promise<number | undefined> {
+    return rejecting(() => reading.ttl(this.#space, key));
+  }
+
+  /** Gives a value `expiry` seconds from now, and says whether there was one. */
+  touch(key: string, expiry: number): Promise<boolean> {
+    return rejecting(() => conditional.touch(this.#space, key, expiry));
+  }
+
+  /**
+   * The keys that hold values, in no order. In `pattern`, `*` is any text, `?`
+   * one character, and `\` escapes. Redis may give a key twice.
+   */
+  keys(pattern?: string): AsyncIterable<string> {
+    return listing.keys((options) => this.scan(options), pattern);
+  }
+
+  /** One page of `keys`. The listing is complete when the cursor is `"0"`. */
+  scan(options?: ScanOptions): Promise<KeyPage> {
+    return rejecting(() => listing.scan(this.#space, options));
+  }
+
+  /**
+   * Gives the cached value, or loads and stores it on a miss.
+   *
+   * One load serves all processes. An invalidation during the load keeps its
+   * value out of the cache. A failed load rejects with the loader's own error
+   * and stores nothing. If the server is down, the loader's value is returned.
+   *
+   * @example
+   * ```ts
+   * import assert from "node:assert/strict";
+   * import { MemoryCacher } from "@tundralibs/cacher/engines";
+   *
+   * const prices = new MemoryCacher("prices");
+   * assert.equal(await prices.getOrSet("tea", () => 3), 3);
+   * assert.equal(await prices.getOrSet("tea", () => 9), 3);
+   * ```
+   */
+  getOrSet<T>(
+    key: string,
+    loader: Loader<T>,
+    options?: LoadOptions,
+  ): Promise<T> {
+    return rejecting(() => this.#loading.getOrSet(key, loader, options));
+  }
+
+  /** Removes every value with one of these tags, however many there are. */
+  invalidateTags(tags: Iterable<string>): Promise<void> {
+    return rejecting(() => invalidateTags(this.#space, tags));
+  }
+
+  /**
+   * Runs `work` while no other holder of the lock `name` does. It rejects with
+   * the reason `LOCK_BUSY` if the wait runs out, and `LOCK_LOST` if the lock
+   * did not last. Eviction or a failover can break a lock unnoticed for a while.
+   */
+  withLock<T>(
+    name: string,
+    work: (context: WorkContext) => T | Promise<T>,
+    options?: LockOptions,
+  ): Promise<T> {
+    return withLock(this.#space, name, work, options);
+  }
+
+  /** Asks every server for an answer. It never rejects. */
+  health(): Promise<Health> {
+    return lifecycle.health(this.#space);
+  }
+
+  /** What this instance has counted. */
+  stats(): CacheStats {
+    return { ...this.#space.monitor.stats };
+  }
+
+  /** Listens for an event, until the function that this returns is called. */
+  on<Name extends keyof CacheEvents>(
+    event: Name,
+    listener: (event: CacheEvents[Name]) => unknown,
+  ): () => void {
+    return this.#space.monitor.on(event, listener);
+  }
+
+  /** Stops a listener. */
+  off<Name extends keyof CacheEvents>(
+    event: Name,
+    listener: (event: CacheEvents[Name]) => unknown,
+  ): void {
+    this.#space.monitor.off(event, listener);
+  }
+
+  /** Hook: stores an entry, in place of any other. */
+  protected abstract _set(key: string, value: CacheValue): unknown;
+  /** Hook: reads an unexpired entry, and starts its expiry again if it has `window`. */
+  protected abstract _get(key: string): Awaitable<CacheValue | undefined>;
+  /** Hook: whether there is an unexpired entry. It must not slide. */
+  protected abstract _has(key: string): Awaitable<boolean>;
+  /** Hook: removes an entry, if there is one. */
+  protected abstract _delete(key: string): unknown;
+  /** Hook: removes the entries whose keys start with `{name}:`, and no others. */
+  protected abstract _clear(): unknown;
+
+  /** Optional hook: runs before any other, and again after it fails or `finalize`. */
+  protected _connect?(): unknown;
+  /** Optional hook: undoes `_connect`. */
+  protected _disconnect?(): unknown;
+  /** Optional speed-up: `_get` for several keys, in order. */
+  protected _getMany?(keys: string[]): Awaitable<(CacheValue | undefined)[]>;
+  /** Optional speed-up: `_set` for several entries. */
+  protected _setMany?(entries: [string, CacheValue][]): unknown;
+  /** Optional speed-up: `_delete` for several keys. */
+  protected _deleteMany?(keys: string[]): unknown;
+  /** Conditional hook, one of four: stores only if the key is absent, atomically. */
+  protected _add?(key: string, value: CacheValue): Awaitable<boolean>;
+  /** Conditional hook: reads without sliding, with a token that any write changes. */
+  protected _getWithRevision?(
+    key: string,
+  ): Awaitable<{ data: string; revision: string } | undefined>;
+  /** Conditional hook: stores only if `revision` is current, atomically. */
+  protected _setIfRevision?(
+    key: string,
+    value: CacheValue,
+    revision: string,
+  ): Awaitable<boolean>;
+  /** Conditional hook: removes only if `revision` is current, atomically. */
+  protected _deleteIfRevision?(
+    key: string,
+    revision: string,
+  ): Awaitable<boolean>;
+  /**
+   * Optional hook: atomically adds `by`, which may be negative, to data that is
+   * decimal digits, stopping at 0. A missing key starts at 0 and lives `expiry`
+   * seconds. Other data stays as it is, and gives `undefined`.
+   */
+  protected _increment?(
+    key: string,
+    by: number,
+    expiry: number,
+  ): Awaitable<number | undefined>;
+  /** Optional hook: the seconds left, `Infinity`, or `undefined` if absent. */
+  protected _ttl?(key: string): Awaitable<number | undefined>;
+  /** Optional hook: about `count` whole keys that start with `prefix`. */
+  protected _scan?(
+    cursor: string,
+    prefix: string,
+    count: number,
+  ): Awaitable<KeyPage>;
+
+  /** The options that `namespace` gives the constructor. */
+  protected _namespaceOptions(options: CacherOptions): CacherOptions {
+    return options;
+  }
+}

@@ -1,0 +1,149 @@
+import { checkKey, type Plan, readSeconds } from "./arguments.ts";
+import { type Body, commit, sizeOf, toBody } from "./commit.ts";
+import { NO_HEADER } from "./entry.ts";
+import { invalid } from "./errors.ts";
+import { find, type Found, isLive, readHead } from "./liveness.ts";
+import { openBody, tally } from "./reading.ts";
+import type { Space } from "./space.ts";
+import { RACED, type Turn } from "./turn.ts";
+import type { Revisioned, SetOptions } from "./types.ts";
+import { planWrite } from "./writing.ts";
+
+// A revision's first character says whether the entry had a header. One that
+// had none is live for as long as it is unchanged, and need not be read again.
+const BARE = "b";
+const HEADED = "h";
+
+/** Checks a conditional write, then repeats `attempt` in its turn on the key. */
+function conditionally(
+  space: Space,
+  call: string,
+  [key, value, options]: [string, unknown, SetOptions?],
+  attempt: (
+    turn: Turn,
+    body: Body,
+    plan: Plan,
+  ) => Promise<boolean | typeof RACED>,
+): Promise<boolean> {
+  checkKey(key);
+  space.atomic(call);
+  const plan = planWrite(space, options);
+  const body = toBody(space, value);
+  return space.order().hold(
+    [key],
+    { writes: true, bytes: sizeOf(body) },
+    (turn) => turn.retry(() => attempt(turn, body, plan)),
+  );
+}
+
+/** Writes only if there is no value. */
+export function add(
+  space: Space,
+  ...write: [key: string, value: unknown, options?: SetOptions]
+): Promise<boolean> {
+  const [key] = write;
+  return conditionally(space, "add", write, async (turn, body, plan) => {
+    if (await commit(space, turn, key, undefined, body, plan)) return true;
+    if (await isLive(space, await readHead(space, key))) return false;
+    const found = await find(space, key);
+    if (found?.state === "live") return false;
+    return await commit(space, turn, key, found, body, plan) || RACED;
+  });
+}
+
+/** Writes only if there is a value. */
+export function replace(
+  space: Space,
+  ...write: [key: string, value: unknown, options?: SetOptions]
+): Promise<boolean> {
+  const [key] = write;
+  return conditionally(space, "replace", write, async (turn, body, plan) => {
+    const found = await find(space, key);
+    if (found?.state !== "live") return false;
+    return await commit(space, turn, key, found, body, plan) || RACED;
+  });
+}
+
+/** Reads a value and its revision. */
+export function getWithRevision(
+  space: Space,
+  key: string,
+): Promise<Revisioned<unknown> | undefined> {
+  checkKey(key);
+  space.atomic("getWithRevision");
+  return space.order().hold([key], { sharing: "read" }, async () => {
+    const found = await find(space, key);
+    if (found?.state !== "live") return space.monitor.miss(key);
+    const value = tally(space, key, openBody(space, key, found.body));
+    const kind = found.header === NO_HEADER ? BARE : HEADED;
+    return value === undefined
+      ? undefined
+      : { value, revision: kind + found.revision };
+  });
+}
+
+function checkRevision(revision: unknown): void {
+  if (typeof revision === "string") return;
+  throw invalid("A revision must be the string that getWithRevision gave");
+}
+
+async function findRevision(
+  space: Space,
+  key: string,
+  given: string,
+): Promise<Found | undefined> {
+  const revision = given.slice(1);
+  if (given[0] === BARE) {
+    return { header: NO_HEADER, body: "", state: "live", revision };
+  }
+  const found = given[0] === HEADED ? await find(space, key) : undefined;
+  if (found?.state === "live" && found.revision === revision) return found;
+}
+
+/** Writes only if the value is unchanged. */
+export function setIfRevision(
+  space: Space,
+  revision: string,
+  ...write: [key: string, value: unknown, options?: SetOptions]
+): Promise<boolean> {
+  const [key] = write;
+  checkRevision(revision);
+  return conditionally(space, "setIfRevision", write, async (turn, ...rest) => {
+    const found = await findRevision(space, key, revision);
+    return found ? commit(space, turn, key, found, ...rest) : false;
+  });
+}
+
+/** Deletes only if the value is unchanged. */
+export function deleteIfRevision(
+  space: Space,
+  key: string,
+  revision: string,
+): Promise<boolean> {
+  checkKey(key);
+  checkRevision(revision);
+  const store = space.atomic("deleteIfRevision");
+  return space.order().hold([key], { writes: true }, async (turn) => {
+    const found = await findRevision(space, key, revision);
+    return found ? turn.write(() => store.remove(key, found.revision)) : false;
+  });
+}
+
+/** Gives a value a new lifetime, which becomes its window if it slides. */
+export function touch(
+  space: Space,
+  key: string,
+  expiry: number,
+): Promise<boolean> {
+  checkKey(key);
+  const ttlMs = readSeconds("expiry", expiry);
+  space.atomic("touch");
+  return space.order().hold([key], {}, (turn) =>
+    turn.retry(async () => {
+      const found = await find(space, key);
+      if (found?.state !== "live") return false;
+      const { window, grace = 0 } = ttlMs ? found.header : NO_HEADER;
+      const plan = { ttlMs, graceMs: grace, window: !!window, keepTTL: false };
+      return await commit(space, turn, key, found, found.body, plan) || RACED;
+    }));
+}

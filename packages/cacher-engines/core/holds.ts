@@ -1,0 +1,98 @@
+/** Calls of one kind, whose order among themselves the store can keep. */
+export type Sharing = "read" | "count";
+
+/** A place in line, for one call or for several that share it. */
+export class Hold {
+  readonly keys: readonly string[];
+  /** While set, a call of this kind on the same key may join. */
+  sharing?: Sharing;
+  /** How many holds it waits for. */
+  blockers = 0;
+  /** The calls that have yet to leave it. */
+  members = 0;
+  /** Why a hold ahead of it gave up on the server. */
+  outage?: Error;
+  /** Starts each member; emptied when its turn comes. */
+  waiting?: (() => void)[] = [];
+  readonly behind: Hold[] = [];
+
+  constructor(keys: readonly string[], sharing?: Sharing) {
+    this.keys = keys;
+    this.sharing = sharing;
+  }
+}
+
+/** A line for each key, and barriers that stand in every line at once. */
+export class Holds {
+  readonly #last = new Map<string, Hold>();
+  readonly #ready: Hold[] = [];
+  #barrier?: Hold;
+
+  /** Whether a call on `key` would have nothing to wait for. */
+  isFree(key: string): boolean {
+    return !this.#barrier && (this.#last.size === 0 || !this.#last.has(key));
+  }
+
+  /** Takes a place behind all earlier holds on `keys`, or on every key. */
+  take(keys: readonly string[] | "all", sharing?: Sharing): Hold {
+    const single = keys !== "all" && keys.length === 1;
+    const last = single ? this.#last.get(keys[0]) : undefined;
+    if (sharing && last?.sharing === sharing) return last;
+
+    const hold = new Hold(
+      keys === "all" ? [] : keys,
+      single ? sharing : undefined,
+    );
+    const follow = (ahead?: Hold): void => {
+      if (!ahead || ahead === hold || ahead.behind.at(-1) === hold) return;
+      ahead.behind.push(hold);
+      hold.blockers++;
+    };
+    follow(this.#barrier);
+    if (keys === "all") {
+      this.#last.forEach(follow);
+      this.#last.clear();
+      this.#barrier = hold;
+    }
+    for (const key of hold.keys) {
+      follow(this.#last.get(key));
+      this.#last.set(key, hold);
+    }
+    return hold;
+  }
+
+  /** Joins a hold. `start` runs when its turn comes, which may be now. */
+  enter(hold: Hold, start: () => void): void {
+    hold.members++;
+    if (hold.blockers === 0 && !hold.waiting?.length) start();
+    else hold.waiting!.push(start);
+  }
+
+  /** Leaves a hold. The last to leave lets those behind it start. */
+  leave(hold: Hold, outage?: Error): void {
+    if (--hold.members > 0) return;
+    if (this.#barrier === hold) this.#barrier = undefined;
+    for (const key of hold.keys) {
+      if (this.#last.get(key) === hold) this.#last.delete(key);
+    }
+    const nested = this.#ready.length > 0;
+    for (const next of hold.behind) {
+      next.outage ??= outage;
+      if (--next.blockers === 0) this.#ready.push(next);
+    }
+    if (nested) return;
+    // A loop, since a long line of calls that leave at once would overflow the
+    // stack. Both arrays grow while it runs.
+    for (const next of this.#ready) {
+      for (const start of next.waiting!) start();
+      next.waiting = undefined;
+    }
+    this.#ready.length = 0;
+  }
+
+  /** Lets no more calls join the last hold on `key`. */
+  close(key: string): void {
+    const hold = this.#last.get(key);
+    if (hold) hold.sharing = undefined;
+  }
+}

@@ -1,0 +1,167 @@
+import { inBackground } from "@tundralibs/compat/runtime";
+import type { Plan } from "./arguments.ts";
+import { decode } from "./codec.ts";
+import { lifetimeHeader, seal } from "./commit.ts";
+import { type Entry, newToken, pack, type Stored } from "./entry.ts";
+import { isTooLarge } from "./errors.ts";
+import { find, type Found } from "./liveness.ts";
+import type { Space } from "./space.ts";
+import {
+  claimTags,
+  prolongTags,
+  type Tag,
+  TAG_MARGIN_MS,
+  toToken,
+} from "./tags.ts";
+import type { Turn } from "./turn.ts";
+
+/** How to load and store a value: `LoadOptions`, checked. */
+export interface LoadPlan extends Plan {
+  revalidateMs: number;
+  ifErrorMs: number;
+  loadTimeoutMs: number;
+  waitUntil?: (refresh: Promise<unknown>) => void;
+}
+
+/** What the caller's own read has already shown. */
+export interface Known {
+  absent: boolean;
+  tags?: Tag[];
+}
+
+/** Whether a load still has the right to replace an entry. */
+export function isClaimed({ header, state }: Omit<Found, "revision">): boolean {
+  return state !== "dead" && (header.until ?? 0) > Date.now();
+}
+
+/**
+ * The right to store one load's value. It lives under the key itself, so that
+ * whatever invalidates the key destroys it too, and the late value is dropped.
+ */
+export class Lease {
+  readonly token = newToken();
+  readonly #space: Space;
+  readonly #key: string;
+  readonly #plan: LoadPlan;
+  #tags: Tag[] = [];
+  /** The stale entry that the claim was written into. */
+  #stale?: Entry;
+  /** Absent if the lease was destroyed as soon as it was made. */
+  #revision?: string;
+  #cancelProlonging?: () => void;
+
+  constructor(space: Space, key: string, plan: LoadPlan) {
+    this.#space = space;
+    this.#key = key;
+    this.#plan = plan;
+  }
+
+  /** Takes the lease, unless there is a value by now or another load has it. */
+  acquire(known?: Known): Promise<"acquired" | "present" | "busy"> {
+    const space = this.#space;
+    return space.order().hold([this.#key], {}, async (turn) => {
+      const found = known?.absent ? undefined : await find(space, this.#key);
+      if (found?.state === "live" && decode(found.body) !== undefined) {
+        return "present";
+      }
+      if (found && isClaimed(found)) return "busy";
+      const { tags = [] } = this.#plan;
+      this.#tags = known?.tags ?? await claimTags(space, tags, this.#ttlMs);
+      const [placed] = await Promise.all([
+        this.#place(turn, found),
+        prolongTags(space, this.#tags, this.#ttlMs),
+      ]);
+      if (!placed) return "busy";
+      this.#prolongIfSlow();
+      return "acquired";
+    });
+  }
+
+  /** Swaps the lease for the value. A failure is only an event. */
+  fulfil(body: Stored): Promise<void> {
+    const space = this.#space;
+    const store = space.atomicStore!;
+    const tags = this.#tags.length ? this.#tags.map(toToken) : undefined;
+    return this.#end(async (revision) => {
+      try {
+        const header = { ...lifetimeHeader(this.#plan), tags };
+        const stored = seal(space, header, body);
+        await store.swap(this.#key, revision, stored, this.#ttlMs);
+      } catch (error) {
+        if (isTooLarge(error)) await store.remove(this.#key, revision);
+        throw error;
+      }
+    });
+  }
+
+  /** Frees the key. With `keepStale`, the value that was claimed stays. */
+  release(keepStale: boolean): Promise<void> {
+    const store = this.#space.atomicStore!;
+    return this.#end((revision) => {
+      const leftMs = keepStale ? this.#staleMs() : 0;
+      if (leftMs <= 0) return store.remove(this.#key, revision);
+      const { header, body } = this.#stale!;
+      const unclaimed = { ...header, claim: undefined, until: undefined };
+      return store.swap(this.#key, revision, pack(unclaimed, body), leftMs);
+    });
+  }
+
+  get #ttlMs(): number {
+    return this.#plan.ttlMs + this.#plan.graceMs;
+  }
+
+  #staleMs(): number {
+    const { fresh = 0, grace = 0 } = this.#stale?.header ?? {};
+    return fresh + grace - Date.now();
+  }
+
+  async #place(turn: Turn, found?: Found): Promise<boolean> {
+    const store = this.#space.atomicStore!;
+    const { loadTimeoutMs } = this.#plan;
+    const stale = this.#stale = found?.state === "stale" ? found : undefined;
+    const tags = [...stale?.header.tags ?? [], ...this.#tags.map(toToken)];
+    const stored = pack({
+      ...stale?.header,
+      tags: tags.length ? tags : undefined,
+      claim: this.token,
+      until: Date.now() + loadTimeoutMs,
+    }, stale?.body ?? "");
+    const ttlMs = Math.max(loadTimeoutMs + 1000, this.#staleMs());
+    const [placed, read] = await turn.write(() =>
+      this.#space.both(
+        () =>
+          found
+            ? store.swap(this.#key, found.revision, stored, ttlMs)
+            : store.add(this.#key, stored, ttlMs),
+        () => store.peek(this.#key),
+      )
+    );
+    if (read?.stored === stored) this.#revision = read.revision;
+    return placed;
+  }
+
+  // Most loads end within the tags' margin, and leave no long-lived tag keys.
+  #prolongIfSlow(): void {
+    if (this.#tags.length === 0 || this.#ttlMs === 0) return;
+    const space = this.#space;
+    const ttlMs = this.#ttlMs + this.#plan.loadTimeoutMs;
+    const tokens = this.#tags.map(toToken);
+    this.#cancelProlonging = inBackground(
+      TAG_MARGIN_MS / 2,
+      () =>
+        space.control().hold([], {}, () => prolongTags(space, tokens, ttlMs))
+          .catch(reported),
+    );
+  }
+
+  async #end(write: (revision: string) => unknown): Promise<void> {
+    const revision = this.#revision;
+    this.#cancelProlonging?.();
+    if (revision === undefined) return;
+    await this.#space.order().hold([this.#key], {}, () => write(revision))
+      .catch(reported);
+  }
+}
+
+/** Drops an error that has already been an event. */
+export function reported(): void {}

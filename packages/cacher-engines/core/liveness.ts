@@ -1,0 +1,57 @@
+import { type Entry, isBare, type Stored, unpack } from "./entry.ts";
+import type { Space } from "./space.ts";
+import { after, type Awaitable } from "./store.ts";
+import { type Tag, tagsHold } from "./tags.ts";
+
+/**
+ * Only a `live` entry is a value. To a server the others look like one too: a
+ * `stale` value in its grace, a load's `lease`, and a `dead` entry whose tag
+ * has been invalidated.
+ */
+export type State = "live" | "stale" | "lease" | "dead";
+
+/** An entry, what it amounts to, and the revision it was read at. */
+export interface Found extends Entry {
+  state: State;
+  revision: string;
+}
+
+/** The one rule for what an entry amounts to. */
+export function stateOf(
+  space: Space,
+  { header, body }: Entry,
+  known?: readonly Tag[],
+): Awaitable<State> {
+  const judge = (valid: boolean): State => {
+    if (!valid) return "dead";
+    if (header.claim !== undefined && body === "") return "lease";
+    return header.fresh && header.fresh <= Date.now() ? "stale" : "live";
+  };
+  return after(header.tags ? tagsHold(space, header.tags, known) : true, judge);
+}
+
+/** Whether what a store gave, or the head of it, is a value. */
+export function isLive(space: Space, stored?: Stored): Awaitable<boolean> {
+  if (stored === undefined || isBare(stored)) return stored !== undefined;
+  return after(stateOf(space, unpack(stored)), (state) => state === "live");
+}
+
+/** Reads enough of an entry for {@linkcode isLive}. */
+export function readHead(
+  { store }: Space,
+  key: string,
+): Awaitable<Stored | undefined> {
+  return store.head ? store.head(key) : store.get(key);
+}
+
+/** Reads an entry in order to change it. */
+export async function find(
+  space: Space,
+  key: string,
+): Promise<Found | undefined> {
+  const found = await space.atomicStore!.peek(key);
+  if (!found) return undefined;
+  const entry = unpack(found.stored);
+  const state = await stateOf(space, entry);
+  return { ...entry, state, revision: found.revision };
+}

@@ -1,0 +1,145 @@
+import {
+  backOff,
+  inBackground,
+  refuseUnknown,
+} from "@tundralibs/compat/runtime";
+import { checkFunction, checkKey, INVALID, readMs } from "./arguments.ts";
+import { newToken } from "./entry.ts";
+import { CacherEngineError, configured } from "./errors.ts";
+import type { Space } from "./space.ts";
+import type { Awaitable } from "./store.ts";
+import type { LockOptions, WorkContext } from "./types.ts";
+
+/** One holder's claim on a name, renewed until it is released or lost. */
+class Lock {
+  readonly #space: Space;
+  readonly #name: string;
+  readonly #leaseMs: number;
+  readonly #token = newToken();
+  readonly #controller = new AbortController();
+  #timers: (() => void)[] = [];
+  /** The lock is surely ours until then, unless the server drops it. */
+  #safeUntil = 0;
+  #held = false;
+
+  constructor(space: Space, name: string, leaseMs: number) {
+    this.#space = space;
+    this.#name = name;
+    this.#leaseMs = leaseMs;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  get #ttlMs(): number {
+    return this.#leaseMs + this.#space.backend.clockStepMs;
+  }
+
+  async acquire(): Promise<boolean> {
+    const askedAt = performance.now();
+    this.#held = await this.#space.control().hold(
+      [],
+      {},
+      () => this.#space.lockStore.add(this.#name, this.#token, this.#ttlMs),
+    );
+    if (this.#held) this.#secure(askedAt);
+    return this.#held;
+  }
+
+  async release(): Promise<void> {
+    const inTime = performance.now() < this.#safeUntil;
+    this.#stop();
+    const { lockStore } = this.#space;
+    // If the server is away the lease lapses by itself, and the event is out.
+    const wasOurs = await this.#ifOurs((revision) =>
+      lockStore.remove(this.#name, revision)
+    ).catch(() => inTime);
+    if (!wasOurs) this.#lose();
+  }
+
+  #secure(askedAt: number): void {
+    this.#safeUntil = askedAt + this.#leaseMs;
+    this.#timers.forEach((cancel) => cancel());
+    this.#timers = [
+      inBackground(this.#safeUntil - performance.now(), () => this.#lose()),
+      inBackground(this.#leaseMs / 3, () => this.#renew()),
+    ];
+  }
+
+  async #renew(): Promise<void> {
+    const askedAt = performance.now();
+    const { lockStore } = this.#space;
+    const renewed = await this.#ifOurs((revision) =>
+      lockStore.swap(this.#name, revision, this.#token, this.#ttlMs)
+    ).catch(() => undefined);
+    if (!this.#held) return;
+    if (renewed) this.#secure(askedAt);
+    else if (renewed === false) this.#lose();
+    else {this.#timers.push(inBackground(this.#leaseMs / 10, () =>
+        this.#renew()));}
+  }
+
+  // Holding the token keeps a release from racing this lock's own renewal.
+  #ifOurs(act: (revision: string) => Awaitable<boolean>): Promise<boolean> {
+    return this.#space.control().hold([this.#token], {}, async () => {
+      const found = await this.#space.lockStore.peek(this.#name);
+      return found?.stored === this.#token && await act(found.revision);
+    });
+  }
+
+  #stop(): void {
+    this.#held = false;
+    this.#timers.forEach((cancel) => cancel());
+  }
+
+  #lose(): void {
+    this.#stop();
+    if (this.signal.aborted) return;
+    const error = new CacherEngineError("OPERATION_FAILED", {
+      reason: "LOCK_LOST",
+      message:
+        "The lock was lost while its work ran, so another holder may have run too: check the server, or raise leaseMs",
+    });
+    this.#controller.abort(this.#space.failed(error));
+  }
+}
+
+/** Runs `work` while holding the lock called `name`. */
+export async function withLock<T>(
+  space: Space,
+  name: string,
+  work: (context: WorkContext) => Awaitable<T>,
+  options: LockOptions = {},
+): Promise<T> {
+  const [leaseMs, waitMs] = configured(() => {
+    checkKey(name, "lock's name");
+    checkFunction("work of withLock", work);
+    refuseUnknown("withLock", options, ["leaseMs", "waitMs"], INVALID);
+    const { leaseMs = 10_000, waitMs = 10_000 } = options;
+    return [readMs("leaseMs", leaseMs), waitMs && readMs("waitMs", waitMs)];
+  });
+  space.atomic("withLock");
+
+  const lock = new Lock(space, name, leaseMs);
+  const start = performance.now();
+  while (!await lock.acquire()) {
+    const waited = performance.now() - start;
+    if (!(waited < waitMs)) {
+      throw new CacherEngineError("OPERATION_FAILED", {
+        reason: "LOCK_BUSY",
+        message:
+          `The lock was still held after ${waitMs} ms: try again, or raise waitMs`,
+      });
+    }
+    await backOff(Math.min(2 + waited / 4, 100, waitMs - waited));
+  }
+  let result: T;
+  try {
+    result = await work({ signal: lock.signal });
+  } finally {
+    await lock.release();
+  }
+  lock.signal.throwIfAborted();
+  return result;
+}

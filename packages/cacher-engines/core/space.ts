@@ -1,0 +1,121 @@
+import { perRequest } from "@tundralibs/compat/runtime";
+import { readLimits } from "@tundralibs/drivers";
+import { type Plan, readDefaultExpiry } from "./arguments.ts";
+import { encode } from "./codec.ts";
+import type { Stored } from "./entry.ts";
+import { CacherEngineError } from "./errors.ts";
+import { Monitor } from "./monitor.ts";
+import { Sequencer, type Supervisor } from "./sequencer.ts";
+import type { Awaitable, Backend, Store } from "./store.ts";
+import type { CacherOptions } from "./types.ts";
+
+/** A store with every guarantee of conditional writes. */
+export type AtomicStore =
+  & Store
+  & Required<Pick<Store, "add" | "peek" | "swap" | "remove">>;
+
+const WANTS = {
+  atomic: "conditional writes",
+  count: "counters",
+  ttl: "way to read a lifetime",
+  scan: "way to list keys; group entries with tags instead",
+};
+
+/** One namespace on one backend: what every policy works with. */
+export class Space implements Supervisor {
+  readonly name: string;
+  readonly label: string;
+  readonly backend: Backend;
+  readonly kind: Backend["kind"];
+  readonly timeoutMs: number;
+  readonly maxBytes: number;
+  /** The plan of a write that gives no options. */
+  readonly defaults: Plan;
+  readonly monitor = new Monitor();
+  readonly store: Store;
+  /** The store, if it has conditional writes. */
+  readonly atomicStore?: AtomicStore;
+  readonly tagStore: AtomicStore;
+  readonly lockStore: AtomicStore;
+  /** Orders the calls on entries. */
+  readonly order: () => Sequencer;
+  /** Times the calls on tags and locks, which must not wait for a `clear()`. */
+  readonly control: () => Sequencer;
+  /** The loads that have no lease, and that no write here has overtaken. */
+  readonly unleased = new Map<string, unknown>();
+
+  constructor(name: string, options: CacherOptions, backend: Backend) {
+    this.name = name;
+    this.label = `The engine of the cache ${JSON.stringify(name)}`;
+    this.backend = backend;
+    this.kind = backend.kind;
+    ({ timeoutMs: this.timeoutMs, maxBytes: this.maxBytes } = readLimits(
+      options,
+    ));
+    this.defaults = {
+      ttlMs: readDefaultExpiry(options.defaultExpiry),
+      graceMs: 0,
+      window: false,
+      keepTTL: false,
+      tags: undefined,
+    };
+    const store = this.store = backend.store(name, "data", this.monitor);
+    if (store.add && store.peek && store.swap && store.remove) {
+      this.atomicStore = store as AtomicStore;
+    }
+    const unheard = { evicted(): void {} };
+    this.tagStore = backend.store(name, "tag", unheard) as AtomicStore;
+    this.lockStore = backend.store(name, "lock", unheard) as AtomicStore;
+    this.order = this.#sequencer();
+    this.control = this.#sequencer();
+  }
+
+  #sequencer(): () => Sequencer {
+    if (this.kind !== "local") return perRequest(() => new Sequencer(this));
+    // Nothing waits here for longer than a few microtasks.
+    const sequencer = new Sequencer(this);
+    return () => sequencer;
+  }
+
+  failed(error: unknown, key?: string): CacherEngineError {
+    return this.monitor.failed(error, key);
+  }
+
+  changed(keys: readonly string[] | "all"): void {
+    if (this.unleased.size === 0) return;
+    if (keys === "all") this.unleased.clear();
+    else for (const key of keys) this.unleased.delete(key);
+  }
+
+  /** Turns a value into a body that the store accepts. */
+  encode(value: unknown, maxBytes: number = this.maxBytes): Stored {
+    return encode(value, maxBytes, this.kind === "local");
+  }
+
+  /** Makes two store calls in order, in one round trip where the store can. */
+  async both<A, B>(
+    first: () => Awaitable<A>,
+    second: () => Awaitable<B>,
+  ): Promise<[A, B]> {
+    if (this.kind === "plain") return [await first(), await second()];
+    return Promise.all([first(), second()]);
+  }
+
+  /** The store, or `OPERATION_NOT_SUPPORTED` if it has no conditional writes. */
+  atomic(call: string): AtomicStore {
+    return this.atomicStore ?? this.#unsupported(call, "atomic");
+  }
+
+  /** Refuses `call` if the store lacks `method`. */
+  require(call: string, method: "count" | "ttl" | "scan"): void {
+    if (!this.store[method]) this.#unsupported(call, method);
+  }
+
+  #unsupported(call: string, want: keyof typeof WANTS): never {
+    throw new CacherEngineError("OPERATION_NOT_SUPPORTED", {
+      message: `Cannot use ${call} on the cache ${
+        JSON.stringify(this.name)
+      }, as its engine has no ${WANTS[want]}`,
+    });
+  }
+}

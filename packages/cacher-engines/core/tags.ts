@@ -1,0 +1,111 @@
+import { readKeys } from "./arguments.ts";
+import { decode } from "./codec.ts";
+import { newToken, type Stored, type TagToken } from "./entry.ts";
+import type { Space } from "./space.ts";
+import { after, type Awaitable, each, type Versioned } from "./store.ts";
+
+/** A tag's key as it was read: `[token, until]`, with 0 for never. */
+export interface Tag {
+  name: string;
+  token: string;
+  until: number;
+  revision?: string;
+}
+
+/** A tag that has been read is good for this long beyond what was asked for. */
+export const TAG_MARGIN_MS = 2000;
+
+function readRecord(stored?: Stored): [token?: string, until?: number] {
+  const record = stored && decode(stored);
+  return Array.isArray(record) ? record as [string, number] : [];
+}
+
+/** A record good for `ttlMs`, and enough more that few writes must renew it. */
+function writeRecord(
+  space: Space,
+  token: string,
+  ttlMs: number,
+): [stored: string, ttlMs: number] {
+  if (ttlMs === 0) return [JSON.stringify([token, 0]), 0];
+  const life = Math.ceil(ttlMs * 1.1) + TAG_MARGIN_MS + 1000;
+  const record = JSON.stringify([token, Date.now() + life]);
+  return [record, life + space.backend.clockStepMs];
+}
+
+// A tag that is gone gets a token that matches nothing.
+function toTag(name: string, found?: Versioned): Tag {
+  const [token = newToken(), until = 0] = readRecord(found?.stored);
+  return { name, token, until, revision: found?.revision };
+}
+
+/** Reads tags in one round trip, creating those that are missing. */
+export function claimTags(
+  space: Space,
+  names: readonly string[],
+  ttlMs: number,
+): Awaitable<Tag[]> {
+  const store = space.tagStore;
+  return each(names, async (name) => {
+    const [, found] = await space.both(
+      () => store.add(name, ...writeRecord(space, newToken(), ttlMs)),
+      () => store.peek(name),
+    );
+    return toTag(name, found);
+  });
+}
+
+/** Makes tags outlive an entry with `ttlMs` to go. It never revives one. */
+export async function prolongTags(
+  space: Space,
+  tags: readonly (Tag | TagToken)[],
+  ttlMs: number,
+): Promise<void> {
+  const store = space.tagStore;
+  const needed = ttlMs ? Date.now() + ttlMs + TAG_MARGIN_MS : Infinity;
+  await each(tags, async (given) => {
+    const [name, token] = "name" in given ? toToken(given) : given;
+    let tag = "name" in given ? given : toTag(name, await store.peek(name));
+    // Each loss means that someone else prolonged it. Giving up risks a miss.
+    for (let tries = 0; tries < 8; tries++) {
+      if (tag.token !== token || tag.until === 0 || tag.until >= needed) return;
+      const record = writeRecord(space, token, ttlMs);
+      if (await store.swap(name, tag.revision!, ...record)) return;
+      tag = toTag(name, await store.peek(name));
+    }
+  });
+}
+
+/** A tag as an entry's header names it. */
+export function toToken({ name, token }: Tag): TagToken {
+  return [name, token];
+}
+
+/** Whether no tag has been invalidated. `known` were read during this call. */
+export function tagsHold(
+  space: Space,
+  tokens: readonly TagToken[],
+  known: readonly Tag[] = [],
+): Awaitable<boolean> {
+  const current = new Map(known.map(toToken));
+  const checks = each(
+    tokens,
+    ([name, token]) =>
+      current.get(name) === token ||
+      after(space.tagStore.get(name), (tag) => readRecord(tag)[0] === token),
+  );
+  return after(checks, (holds) => !holds.includes(false));
+}
+
+/** Kills every entry and load with one of these tags, by deleting their keys. */
+export function invalidateTags(
+  space: Space,
+  tags: Iterable<string>,
+): Promise<void> {
+  const names = readKeys(tags, "tag");
+  space.atomic("invalidateTags");
+  const remove = (): unknown =>
+    each(names, (name) => space.tagStore.delete(name));
+  return space.control()
+    .hold([], {}, async (turn) => void await turn.write(remove))
+    .finally(() => space.changed("all"));
+}

@@ -1,0 +1,39 @@
+import { backOff, type Ticket } from "@tundralibs/compat/runtime";
+import type { Awaitable } from "./store.ts";
+
+/** What an attempt gives when another writer got in first. */
+export const RACED: unique symbol = Symbol("raced");
+
+/** What work that takes several steps knows about its own deadline. */
+export class Turn implements Ticket {
+  since: number;
+  /** Set when the deadline has passed, and the caller has been told. */
+  error?: Error = undefined;
+  /** Whether a write is waiting for its answer. */
+  writing = false;
+  readonly expire: () => void;
+
+  constructor(since: number, expire: () => void) {
+    this.since = since;
+    this.expire = expire;
+  }
+
+  /** Sends a write, unless later calls may already have had their turn. */
+  async write<T>(send: () => Awaitable<T>): Promise<T> {
+    if (this.error) throw this.error;
+    this.writing = true;
+    const result = await send();
+    this.writing = false;
+    return result;
+  }
+
+  /** Repeats `attempt` until it wins its race, or the deadline passes. */
+  async retry<T>(attempt: () => Promise<T | typeof RACED>): Promise<T> {
+    for (let losses = 0;; losses++) {
+      if (this.error) throw this.error;
+      const result = await attempt();
+      if (result !== RACED) return result;
+      if (losses >= 2) await backOff(Math.min(losses, 16));
+    }
+  }
+}

@@ -1,0 +1,48 @@
+import { type CodedError, perRequest } from "@tundralibs/compat/runtime";
+import {
+  Call,
+  Connection,
+  type FleetMember,
+} from "@tundralibs/drivers/memcached/pipeline";
+
+// A proxy says no by hanging up, which a restart does too. So ask again later.
+const NO_LASTS_MS = 10_000;
+
+/** Finds out whether one server knows the meta commands. */
+export class MetaProbe {
+  readonly #member: FleetMember;
+  readonly #asking = perRequest<{ answer?: Promise<boolean> }>(() => ({}));
+  #yes = false;
+  #noUntil = 0;
+
+  constructor(member: FleetMember) {
+    this.#member = member;
+  }
+
+  /** The answer, or a promise of it. `key` is one that is safe to look at. */
+  ask(key: string): boolean | Promise<boolean> {
+    if (this.#yes || Date.now() < this.#noUntil) return this.#yes;
+    const asking = this.#asking();
+    return asking.answer ??= this.#probe(key)
+      .finally(() => asking.answer = undefined);
+  }
+
+  // On a connection of its own, as a refusal takes the connection with it.
+  async #probe(key: string): Promise<boolean> {
+    this.#member.connection().demand();
+    const connection = new Connection(this.#member.settings);
+    try {
+      await connection.run(new Call("mg", key, " t"));
+      return this.#yes = true;
+    } catch (error) {
+      const { code } = error as CodedError;
+      if (code !== "CONNECTION_LOST" && code !== "OPERATION_FAILED") {
+        throw error;
+      }
+      this.#noUntil = Date.now() + NO_LASTS_MS;
+      return false;
+    } finally {
+      connection.close();
+    }
+  }
+}

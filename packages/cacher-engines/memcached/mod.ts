@@ -1,0 +1,39 @@
+import { MEMCACHED_OPTIONS } from "@tundralibs/drivers/memcached/pipeline";
+import { StoreEngine } from "../core/store-engine.ts";
+import { MemcachedBackend, type MemCacherOptions } from "./backend.ts";
+
+export type { MemCacherOptions };
+
+/**
+ * A cache on Memcached: one server or a fleet, over TCP or TLS, from Deno,
+ * Node, Bun or a Worker. It connects on first use.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { MemCacher } from "@tundralibs/cacher/engines";
+ *
+ * await using cache = new MemCacher("app", { host: "localhost", port: 11211 });
+ * await cache.set("user:1", { name: "Ada" });
+ * assert.deepEqual(await cache.get("user:1"), { name: "Ada" });
+ * ```
+ */
+export class MemCacher extends StoreEngine {
+  /** The name that `Cacher.create` knows it by. */
+  readonly Engine: string = "MEMCACHED";
+
+  /**
+   * Does no I/O.
+   *
+   * @throws {CacherEngineError} `CONFIG_MISSING` or `CONFIG_INVALID`.
+   */
+  constructor(name: string, options: MemCacherOptions) {
+    options ??= {};
+    super(
+      name,
+      options,
+      [...MEMCACHED_OPTIONS, "versionRefresh"],
+      () => new MemcachedBackend(options),
+    );
+  }
+}

@@ -1,0 +1,140 @@
+import { CodedError } from "@tundralibs/compat/runtime";
+import {
+  EXPIRED,
+  isUint64,
+  storageLine,
+  toExptime,
+  type Verb,
+} from "@tundralibs/drivers/memcached/pipeline";
+import { KEEP, type Store, type Versioned } from "../core/store.ts";
+import { KeyCall } from "./key-call.ts";
+
+/** How the calls of one key space reach their servers. */
+export interface Route {
+  /** Sends a call to its key's server. It may throw. */
+  run<T>(call: KeyCall): Promise<T>;
+  /** Whether that server knows the meta commands; a promise while finding out. */
+  speaksMeta(key: string): boolean | Promise<boolean>;
+  /** Makes every entry unreachable. */
+  clear(): Promise<unknown>;
+}
+
+const isStored = (status: string): boolean => status === "STORED";
+
+/** One key space on Memcached, in the classic text commands wherever they do. */
+export class MemcachedStore implements Store {
+  readonly #route: Route;
+
+  constructor(route: Route) {
+    this.#route = route;
+  }
+
+  get(key: string): Promise<string | undefined> {
+    return this.#run(new KeyCall("get", key));
+  }
+
+  async peek(key: string): Promise<Versioned | undefined> {
+    const found = await this.#run<Versioned | undefined>(
+      new KeyCall("gets", key),
+    );
+    if (!found?.revision.endsWith(".0")) return found;
+    throw new CodedError(
+      "OPERATION_NOT_SUPPORTED",
+      "This server gives no CAS ids, so it cannot write conditionally: start memcached without -C",
+    );
+  }
+
+  set(key: string, text: string, ttlMs: number): Promise<unknown> {
+    return this.#store("set", key, text, toExptime(ttlMs / 1000));
+  }
+
+  add(key: string, text: string, ttlMs: number): Promise<boolean> {
+    return this.#store("add", key, text, toExptime(ttlMs / 1000))
+      .then(isStored);
+  }
+
+  async swap(
+    key: string,
+    revision: string,
+    text: string,
+    ttlMs: number,
+  ): Promise<boolean> {
+    const left = ttlMs === KEEP ? await this.ttl(key) : ttlMs;
+    if (left === undefined) return false;
+    const exptime = left === Infinity ? 0 : toExptime(left / 1000);
+    return this.#cas(key, revision, text, exptime);
+  }
+
+  remove(key: string, revision: string): Promise<boolean> {
+    return this.#cas(key, revision, "", EXPIRED);
+  }
+
+  delete(key: string): Promise<boolean> {
+    return this.#run<string>(new KeyCall("delete", key))
+      .then((status) => status === "DELETED");
+  }
+
+  async count(
+    key: string,
+    by: number,
+    ttlMs: number,
+  ): Promise<number | undefined> {
+    // Both at once, so that a new counter costs no second round trip. If the
+    // first fails so does the second, which says what matters.
+    this.#store("add", key, "0", toExptime(ttlMs / 1000)).catch(() => {});
+    const call = new KeyCall(by < 0 ? "decr" : "incr", key, ` ${Math.abs(by)}`);
+    const total = parseInt(await this.#run(call));
+    return Number.isNaN(total) ? undefined : total;
+  }
+
+  async ttl(key: string): Promise<number | undefined> {
+    const speaksMeta = this.#route.speaksMeta(key);
+    if (speaksMeta !== true && !await speaksMeta) {
+      throw new CodedError(
+        "OPERATION_NOT_SUPPORTED",
+        "Cannot read a lifetime, as this server or proxy lacks the meta commands: use Memcached 1.6.10 or later, directly",
+      );
+    }
+    const status = await this.#run<string>(new KeyCall("mg", key, " t"));
+    if (status.startsWith("EN")) return undefined;
+    const seconds = parseInt(status.slice("HD t".length));
+    return seconds < 0 ? Infinity : Math.max(1, seconds * 1000);
+  }
+
+  async clear(): Promise<undefined> {
+    await this.#route.clear();
+  }
+
+  async #cas(
+    key: string,
+    revision: string,
+    text: string,
+    exptime: number,
+  ): Promise<boolean> {
+    // A revision is the caller's text, and must not reach the command unchecked.
+    const [version, cas = "", ...extra] = revision.split(".");
+    if (!isUint64(version) || !isUint64(cas) || extra.length > 0) return false;
+    const line = storageLine(text, 0, exptime, Infinity, cas);
+    const call = new KeyCall("cas", key, line, text);
+    call.onlyUnder = version;
+    return isStored(await this.#run(call));
+  }
+
+  #store(
+    verb: Verb,
+    key: string,
+    text: string,
+    exptime: number,
+  ): Promise<string> {
+    const line = storageLine(text, 0, exptime, Infinity);
+    return this.#run(new KeyCall(verb, key, line, text));
+  }
+
+  #run<T>(call: KeyCall): Promise<T> {
+    try {
+      return this.#route.run(call);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import { StoreEngine } from "../core/store-engine.ts";
+import {
+  LOCAL_OPTIONS,
+  LocalBackend,
+  type MemoryCacherOptions,
+} from "./backend.ts";
+import { lruContainer } from "./container.ts";
+
+export type { MemoryCacherOptions };
+
+/**
+ * A bounded cache in this process. It runs anywhere, browsers included.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { MemoryCacher } from "@tundralibs/cacher/engines";
+ *
+ * const cache = new MemoryCacher("pages", { maxSize: 16 });
+ * await cache.set("/", "<h1>Home</h1>");
+ * assert.equal(await cache.has("/"), true);
+ * ```
+ */
+export class MemoryCacher extends StoreEngine {
+  /** The name that `Cacher.create` knows it by. */
+  readonly Engine: string = "MEMORY";
+
+  /**
+   * Starts empty.
+   *
+   * @throws {CacherEngineError} `CONFIG_MISSING` or `CONFIG_INVALID`.
+   */
+  constructor(name: string, options: MemoryCacherOptions = {}) {
+    super(
+      name,
+      options,
+      LOCAL_OPTIONS,
+      () => new LocalBackend(options, lruContainer),
+    );
+  }
+}

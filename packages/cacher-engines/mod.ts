@@ -1,0 +1,30 @@
+/**
+ * The cache engines, and the contract for writing another. Most programs
+ * import these through `@tundralibs/cacher`.
+ *
+ * @module
+ */
+export { AbstractEngine } from "./core/abstract-engine.ts";
+export type { Stored } from "./core/entry.ts";
+export {
+  CacherEngineError,
+  CacherError,
+  type CacherErrorCode,
+  type CacherErrorReason,
+} from "./core/errors.ts";
+export type { Snapshot } from "./core/snapshot.ts";
+export { StoreEngine } from "./core/store-engine.ts";
+export {
+  type Area,
+  type Awaitable,
+  type Backend,
+  type BackendEvents,
+  KEEP,
+  type KeyPage,
+  type Store,
+  type Versioned,
+  type Watch,
+} from "./core/store.ts";
+export type * from "./core/types.ts";
+export { MemCacher, type MemCacherOptions } from "./memcached/mod.ts";
+export { MemoryCacher, type MemoryCacherOptions } from "./memory/mod.ts";

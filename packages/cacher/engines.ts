@@ -1,0 +1,14 @@
+/**
+ * The built-in engines, and the classes to extend for another.
+ *
+ * @module
+ */
+export {
+  AbstractEngine,
+  KEEP,
+  MemCacher,
+  type MemCacherOptions,
+  MemoryCacher,
+  type MemoryCacherOptions,
+  StoreEngine,
+} from "@tundralibs/cacher-engines";

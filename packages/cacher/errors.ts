@@ -1,0 +1,11 @@
+/**
+ * What every call rejects with.
+ *
+ * @module
+ */
+export {
+  CacherEngineError,
+  CacherError,
+  type CacherErrorCode,
+  type CacherErrorReason,
+} from "@tundralibs/cacher-engines";

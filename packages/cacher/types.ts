@@ -1,0 +1,36 @@
+/**
+ * Options, results, and the contract of an engine.
+ *
+ * @module
+ */
+export type {
+  Area,
+  Awaitable,
+  Backend,
+  BackendEvents,
+  CacheEvents,
+  CacherOptions,
+  CacheStats,
+  CacheValue,
+  CounterOptions,
+  Health,
+  KeyPage,
+  Loader,
+  LoadOptions,
+  LockOptions,
+  MemCacherOptions,
+  MemoryCacherOptions,
+  Revisioned,
+  ScanOptions,
+  SetOptions,
+  Store,
+  Stored,
+  Versioned,
+  Watch,
+  WorkContext,
+} from "@tundralibs/cacher-engines";
+export type {
+  EngineSSLOptions,
+  WorkersSSLOptions,
+} from "@tundralibs/compat/net";
+export type { MemcachedServer } from "@tundralibs/drivers/memcached";
