@@ -28,3 +28,4 @@ export {
 export type * from "./core/types.ts";
 export { MemCacher, type MemCacherOptions } from "./memcached/mod.ts";
 export { MemoryCacher, type MemoryCacherOptions } from "./memory/mod.ts";
+export { TieredCacher, type TieredCacherOptions } from "./tiered/mod.ts";

@@ -11,4 +11,6 @@ export {
   MemoryCacher,
   type MemoryCacherOptions,
   StoreEngine,
+  TieredCacher,
+  type TieredCacherOptions,
 } from "@tundralibs/cacher-engines";

@@ -1,5 +1,10 @@
 import { show } from "@tundralibs/compat/runtime";
-import { AbstractEngine, MemCacher, MemoryCacher } from "./engines.ts";
+import {
+  AbstractEngine,
+  MemCacher,
+  MemoryCacher,
+  TieredCacher,
+} from "./engines.ts";
 import { CacherEngineError } from "./errors.ts";
 import type { CacherOptions } from "./types.ts";
 import { readURL } from "./url.ts";
@@ -13,6 +18,8 @@ export interface BuiltInEngines {
   MEMORY: typeof MemoryCacher;
   /** A Memcached server or fleet. */
   MEMCACHED: typeof MemCacher;
+  /** A shared cache with local copies in front. */
+  TIERED: typeof TieredCacher;
 }
 
 interface Made {
@@ -55,6 +62,7 @@ export class CacherManager {
     {
       MEMORY: MemoryCacher,
       MEMCACHED: MemCacher,
+      TIERED: TieredCacher,
     } satisfies BuiltInEngines,
   ));
 

@@ -25,6 +25,7 @@ export type {
   SetOptions,
   Store,
   Stored,
+  TieredCacherOptions,
   Versioned,
   Watch,
   WorkContext,

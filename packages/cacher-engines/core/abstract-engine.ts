@@ -38,11 +38,11 @@ function rejecting<T>(call: () => Promise<unknown>): Promise<T> {
   }
 }
 
-const backends = new WeakMap<AbstractEngine, Backend>();
+const spaces = new WeakMap<AbstractEngine, Space>();
 
-/** The backend under an engine, for another engine to stand on. */
-export function backendOf(engine: AbstractEngine): Backend {
-  return backends.get(engine)!;
+/** What is behind a cache, for the engines that stand on it. */
+export function spaceOf(engine: AbstractEngine): Space {
+  return spaces.get(engine)!;
 }
 
 /**
@@ -83,10 +83,10 @@ export abstract class AbstractEngine {
   constructor(name: string, options?: CacherOptions, backend?: Backend) {
     checkName(name);
     backend ??= new HookBackend(this as unknown as Hooks);
-    backends.set(this, backend);
     this.name = name;
     this.#options = { ...options };
     this.#space = configured(() => new Space(name, this.#options, backend));
+    spaces.set(this, this.#space);
     this.#loading = new Loading(this.#space);
     this.#updates = new Updates(this.#space);
   }

@@ -85,3 +85,16 @@ export function decode(body: Stored): unknown {
     return undefined;
   }
 }
+
+/** A body in the form that is quickest to decode, or `undefined` if it holds no value. */
+export function toSnapshot(body: Stored): Stored | undefined {
+  const value = decode(body);
+  if (value === undefined) return undefined;
+  if (typeof body !== "string" || body.startsWith(RICH)) return body;
+  try {
+    return encode(value, Infinity, true);
+  } catch {
+    // Another program's JSON may nest more deeply than ours can.
+    return body;
+  }
+}

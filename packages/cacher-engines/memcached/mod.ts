@@ -1,4 +1,6 @@
+import type { MemcachedServer } from "@tundralibs/drivers/memcached";
 import { MEMCACHED_OPTIONS } from "@tundralibs/drivers/memcached/pipeline";
+import { spaceOf } from "../core/abstract-engine.ts";
 import { StoreEngine } from "../core/store-engine.ts";
 import { MemcachedBackend, type MemCacherOptions } from "./backend.ts";
 
@@ -34,6 +36,20 @@ export class MemCacher extends StoreEngine {
       options,
       [...MEMCACHED_OPTIONS, "versionRefresh"],
       () => new MemcachedBackend(options),
+    );
+  }
+
+  /**
+   * Replaces the list of servers, for every namespace that shares this
+   * connection. Keys move, so it clears those namespaces. If a new server
+   * cannot be reached it rejects, and the old list stays.
+   */
+  setServers(servers: readonly MemcachedServer[] | string): Promise<void> {
+    const backend = this._backend as MemcachedBackend;
+    return spaceOf(this).order().hold(
+      "all",
+      { writes: true, paged: true },
+      () => backend.setServers(servers ?? []),
     );
   }
 }

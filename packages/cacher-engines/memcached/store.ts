@@ -23,9 +23,10 @@ const isStored = (status: string): boolean => status === "STORED";
 
 /** One key space on Memcached, in the classic text commands wherever they do. */
 export class MemcachedStore implements Store {
-  readonly #route: Route;
+  readonly #route: () => Route;
 
-  constructor(route: Route) {
+  /** The route is asked for each time, as the list of servers can change. */
+  constructor(route: () => Route) {
     this.#route = route;
   }
 
@@ -88,7 +89,7 @@ export class MemcachedStore implements Store {
   }
 
   async ttl(key: string): Promise<number | undefined> {
-    const speaksMeta = this.#route.speaksMeta(key);
+    const speaksMeta = this.#route().speaksMeta(key);
     if (speaksMeta !== true && !await speaksMeta) {
       throw new CodedError(
         "OPERATION_NOT_SUPPORTED",
@@ -102,7 +103,7 @@ export class MemcachedStore implements Store {
   }
 
   async clear(): Promise<undefined> {
-    await this.#route.clear();
+    await this.#route().clear();
   }
 
   async #cas(
@@ -132,7 +133,7 @@ export class MemcachedStore implements Store {
 
   #run<T>(call: KeyCall): Promise<T> {
     try {
-      return this.#route.run(call);
+      return this.#route().run(call);
     } catch (error) {
       return Promise.reject(error);
     }

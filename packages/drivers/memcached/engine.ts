@@ -10,7 +10,7 @@ import {
 } from "./arguments.ts";
 import { Call, storageLine } from "./call.ts";
 import type { Item, Reply, Verb } from "./command.ts";
-import { Fleet, type FleetMember } from "./fleet.ts";
+import { Fleet } from "./fleet.ts";
 import { MEMCACHED_OPTIONS, type MemcachedOptions } from "./options.ts";
 import { NOT_A_NUMBER } from "./replies.ts";
 
@@ -72,17 +72,12 @@ export class MemcachedEngine {
 
   /** Connects to every server now, instead of on first use. */
   async connect(): Promise<void> {
-    await this.version();
+    await this.#fleet.ping(() => new Call("version"));
   }
 
   /** Waits for the calls already made, then disconnects. A later call redials. */
-  async close(): Promise<void> {
-    await Promise.all(this.#fleet.members.map(async (member) => {
-      const connection = member.connection();
-      // Replies come in order, so this one is the last.
-      if (connection.busy) await this.#ask(member, "version").catch(() => {});
-      if (!connection.busy) connection.close();
-    }));
+  close(): Promise<void> {
+    return this.#fleet.close();
   }
 
   /** Closes at the end of an `await using` block. */
@@ -260,14 +255,10 @@ export class MemcachedEngine {
     return fleet.members[fleet.locate("", call.key)].connection().run(call);
   }
 
-  async #ask<T>(member: FleetMember, verb: Verb): Promise<ServerReply<T>> {
-    const reply = await member.connection().run<T>(new Call(verb));
-    return { server: member.address, reply };
-  }
-
   #askAll<T>(verb: Verb): Promise<ServerReply<T>[]> {
-    return Promise.all(
-      this.#fleet.members.map((member) => this.#ask<T>(member, verb)),
-    );
+    return Promise.all(this.#fleet.members.map(async (member) => ({
+      server: member.address,
+      reply: await member.connection().run<T>(new Call(verb)),
+    })));
   }
 }

@@ -1,5 +1,6 @@
 import { formatAddress } from "@tundralibs/compat/net";
 import { perRequest } from "@tundralibs/compat/runtime";
+import { Call } from "./call.ts";
 import { Connection } from "./connection.ts";
 import {
   type MemcachedOptions,
@@ -47,8 +48,31 @@ export class Fleet {
     return this.#ring ? this.#ring.locate(prefix + key) : 0;
   }
 
-  /** Closes every connection. A later command redials. */
-  close(): void {
-    for (const member of this.members) member.connection().close();
+  /** Has every server answer a call, which `close` does not wait for. */
+  async ping(makeCall: () => Call): Promise<void> {
+    await Promise.all(this.members.map(async (member) => {
+      const [connection, call] = [member.connection(), makeCall()];
+      connection.demand();
+      const reply = call.start();
+      connection.send(call);
+      await reply;
+    }));
+  }
+
+  /**
+   * Waits for the calls already made, then closes each connection that nobody
+   * has used since. A later command redials.
+   */
+  async close(): Promise<void> {
+    await Promise.all(this.members.map(async (member) => {
+      const connection = member.connection();
+      try {
+        // Replies come in order, so this one is the last.
+        if (connection.busy) await connection.run(new Call("version"));
+      } catch {
+        // Those calls have been given the same error.
+      }
+      if (!connection.busy) connection.close();
+    }));
   }
 }

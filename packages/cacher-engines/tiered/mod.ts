@@ -1,0 +1,94 @@
+import { readNumber } from "@tundralibs/compat/runtime";
+import { AbstractEngine, spaceOf } from "../core/abstract-engine.ts";
+import { toMs } from "../core/arguments.ts";
+import { CacherEngineError } from "../core/errors.ts";
+import { StoreEngine } from "../core/store-engine.ts";
+import type { CacherOptions } from "../core/types.ts";
+import { TieredBackend } from "./backend.ts";
+
+/** Settings of `TieredCacher`. Those that it leaves out come from `shared`. */
+export interface TieredCacherOptions extends CacherOptions {
+  /** An in-process cache. The copies get a space of their own in it, as large as its `maxSize`. */
+  local: AbstractEngine;
+  /** The cache that holds the entries, under its own name. `finalize` finalizes it. */
+  shared: AbstractEngine;
+  /**
+   * The most seconds that a copy lives. Default 60 where the server reports
+   * writes, as Redis does; else 1, which is then how stale a copy can be.
+   */
+  localExpiry?: number;
+}
+
+function checkTiers(options?: Partial<TieredCacherOptions>): void {
+  const { local, shared } = options ?? {};
+  const refuse = (message: string): never => {
+    const code = local && shared ? "CONFIG_INVALID" : "CONFIG_MISSING";
+    throw new CacherEngineError(code, { message });
+  };
+  if (!(local instanceof AbstractEngine) || spaceOf(local).kind !== "local") {
+    refuse("local must be an in-process cache, such as a MemoryCacher");
+  }
+  if (!(shared instanceof AbstractEngine) || !spaceOf(shared).store.ttl) {
+    refuse(
+      "shared must be a cache that can tell lifetimes, such as a RedisCacher or a MemCacher",
+    );
+  }
+}
+
+/**
+ * A shared cache with a bounded tier of local copies in front of its reads.
+ *
+ * A copy never outlives its entry. Tagged and sliding entries get no copies,
+ * and writes, atomic calls, leases and locks all go to the shared cache.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { MemoryCacher, RedisCacher, TieredCacher } from "@tundralibs/cacher";
+ *
+ * await using cache = new TieredCacher("products", {
+ *   local: new MemoryCacher("products", { maxSize: 16 }),
+ *   shared: new RedisCacher("products", { host: "localhost", port: 6379 }),
+ * });
+ * await cache.set("tea", { price: 3 });
+ * assert.deepEqual(await cache.get("tea"), { price: 3 });
+ * ```
+ */
+export class TieredCacher extends StoreEngine {
+  /** The name that `Cacher.create` knows it by. */
+  readonly Engine: string = "TIERED";
+  readonly #options: TieredCacherOptions;
+
+  /**
+   * Does no I/O.
+   *
+   * @throws {CacherEngineError} `CONFIG_MISSING` or `CONFIG_INVALID`.
+   */
+  constructor(name: string, options: TieredCacherOptions) {
+    checkTiers(options);
+    const { local, shared, localExpiry } = options;
+    const { defaults, timeoutMs, maxBytes } = spaceOf(shared);
+    const settings = {
+      ...options,
+      defaultExpiry: options.defaultExpiry ?? defaults.ttlMs / 1000,
+      timeoutMs: options.timeoutMs ?? timeoutMs,
+      maxBufferSize: options.maxBufferSize ??
+        Math.max(0.001, maxBytes / 2 ** 20),
+    };
+    super(name, settings, ["local", "shared", "localExpiry"], () => {
+      const rule = { min: 0.001, max: 86_400 };
+      const limitMs = localExpiry === undefined
+        ? undefined
+        : toMs(readNumber("localExpiry", localExpiry, rule));
+      return new TieredBackend(local, shared, limitMs);
+    });
+    this.#options = settings;
+  }
+
+  /** Another namespace on the shared cache's connection, with copies of its own. */
+  override namespace(name: string): this {
+    const shared = this.#options.shared.namespace(name);
+    const options = { ...this.#options, shared };
+    return Reflect.construct(this.constructor, [name, options]);
+  }
+}
