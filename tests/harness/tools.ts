@@ -295,9 +295,12 @@ async function fromDebian(program: string, name: string) {
     rmSync(join(draft, "apt"), { recursive: true });
   });
   const triplet = `${arm ? "aarch64" : "x86_64"}-linux-gnu`;
-  const libraries = ["usr/lib", "lib"].map((path) =>
-    join(folder, path, triplet)
-  );
+  // PulseAudio, which Chromium links, keeps a library in a folder of its own.
+  const libraries = [
+    `usr/lib/${triplet}`,
+    `lib/${triplet}`,
+    `usr/lib/${triplet}/pulseaudio`,
+  ].map((path) => join(folder, path));
   // Chromium's entry in usr/bin is a script that expects a system-wide install.
   const path = ["usr/lib/chromium", "usr/bin", "usr/sbin"]
     .map((bin) => join(folder, bin, program))
