@@ -1,6 +1,6 @@
 /** Finds the TypeScript examples in the manual and in doc comments. */
 
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { filesUnder } from "./jobs.ts";
 import { ROOT } from "./tools.ts";
@@ -33,7 +33,7 @@ export function findExamples(): Example[] {
     "docs",
     ...members().map(({ folder }) => relative(ROOT, folder)),
   ];
-  return ["README.md", ...folders.flatMap(filesUnder)]
+  return [...readdirSync(ROOT), ...folders.flatMap(filesUnder)]
     .filter((file) =>
       /\.(md|ts)$/.test(file) && !/\.(test|suite)\.ts$/.test(file)
     )
