@@ -66,13 +66,14 @@ function refuse(message: string): never {
   throw new CodedError("CONFIG_INVALID", message);
 }
 
-function readLogin({ username, password }: MemcachedOptions): string | void {
-  if (!username && !password) return;
-  const name = typeof username === "string" ? username.trim() : "";
-  if (!/^\S+$/.test(name) || typeof password !== "string" || !password) {
-    refuse("username and password must both be text, the first with no spaces");
-  }
-  return `${name} ${password}`;
+function readLogin(options: MemcachedOptions): string | undefined {
+  const { username, password } = options;
+  if (!username && !password) return undefined;
+  // Memcached splits the login at spaces, so neither part can hold one.
+  const login = [username, password]
+    .map((part) => typeof part === "string" ? part.trim() : "").join(" ");
+  if (/^\S+ \S+$/.test(login)) return login;
+  refuse("username and password must both be given, as text with no spaces");
 }
 
 function readMembers(options: MemcachedOptions): readonly MemcachedServer[] {
@@ -118,7 +119,7 @@ export function readServers(options: MemcachedOptions): ServerSettings[] {
   const shared = {
     ...readLimits(options),
     tls: readTLS(options.ssl),
-    login: readLogin(options) ?? undefined,
+    login: readLogin(options),
   };
   return members.map((member) => ({ ...member, ...shared }));
 }

@@ -1,0 +1,112 @@
+import assert from "node:assert/strict";
+import { afterEach, test } from "node:test";
+import { Cacher, MemCacher, MemoryCacher, readURL } from "./mod.ts";
+
+afterEach(() => Cacher.clear());
+
+test("create() gives the concrete class, and the same instance again", () => {
+  const cache: MemCacher = Cacher.create("MEMCACHED", "a", {
+    host: "h",
+    port: 1,
+  });
+  assert.ok(cache instanceof MemCacher);
+  const again = { port: "1", host: "h", ssl: undefined };
+  assert.equal(Cacher.create(" memcached ", "a", again), cache);
+  assert.equal(Cacher.getInstance("a"), cache);
+  assert.deepEqual(Cacher.getActiveInstances(), ["a"]);
+});
+
+test("create() refuses a name that is taken by something else", () => {
+  const options = { maxSize: 1 };
+  Cacher.create("MEMORY", "a", options);
+  options.maxSize = 2;
+  assert.throws(() => Cacher.create("MEMORY", "a", options), /other options/);
+  assert.throws(
+    () => Cacher.create("MEMCACHED", "a", { host: "h" }),
+    /the engine MEMORY/,
+  );
+});
+
+for (
+  const [engine, name, options, code, message] of [
+    ["MEMORY", "a:b", {}, "CONFIG_INVALID", /":"/],
+    ["MEMORY", "", {}, "CONFIG_MISSING", /name/],
+    ["MEMORY", "a", { ttl: 5 }, "CONFIG_INVALID", /"ttl".*defaultExpiry/],
+    ["MEMORY", "a", { defaultExpiry: -1 }, "CONFIG_INVALID", /defaultExpiry/],
+    ["MEMCACHED", "a", {}, "CONFIG_MISSING", /host/],
+    ["MEMCACHED", "a", { host: "h", tls: true }, "CONFIG_INVALID", /ssl/],
+    ["TIERED", "a", {}, "CONFIG_MISSING", /local/],
+    ["MONGO", "a", {}, "CONFIG_INVALID", /MEMORY/],
+  ] as const
+) {
+  test(`create() refuses ${engine} "${name}" ${JSON.stringify(options)}`, () => {
+    assert.throws(() => Cacher.create<string>(engine, name, options), {
+      name: "CacherEngineError",
+      code,
+      message,
+    });
+    assert.equal(Cacher.hasInstance(name), false);
+  });
+}
+
+test("removeInstance() finalizes the cache and frees its name", async () => {
+  const cache = Cacher.create("MEMORY", "a");
+  await cache.set("k", 1);
+  assert.equal(await Cacher.removeInstance("a"), true);
+  assert.equal(await Cacher.removeInstance("a"), false);
+  assert.equal(await cache.get("k"), undefined);
+  assert.notEqual(Cacher.create("MEMORY", "a"), cache);
+});
+
+test("addEngine() registers a class until removeEngine()", () => {
+  class Own extends MemoryCacher {}
+  Cacher.addEngine("own", Own);
+  assert.ok(Cacher.getRegisteredEngines().includes("OWN"));
+  assert.ok(Cacher.create("OWN", "a") instanceof Own);
+  assert.throws(() => Cacher.addEngine("MEMORY", Own), /already/);
+  assert.throws(() => Cacher.addEngine("x", Map as never), /AbstractEngine/);
+  assert.equal(Cacher.removeEngine("Own"), true);
+  assert.throws(() => Cacher.create("OWN", "b"), /no engine/);
+});
+
+for (
+  const [url, engine, options] of [
+    [" Memory:\r\n", "MEMORY", {}],
+    ["memory://", "MEMORY", {}],
+    ["memcached://a:1,b:2/", "MEMCACHED", { servers: "a:1,b:2" }],
+    ["MEMCACHEDS://u:p%40:s@a?timeoutMs=50", "MEMCACHED", {
+      servers: "a",
+      ssl: true,
+      username: "u",
+      password: "p@:s",
+      timeoutMs: "50",
+    }],
+    ["rediss://:p@a/2?defaultExpiry=0", "REDIS", {
+      url: "rediss://:p@a/2",
+      defaultExpiry: "0",
+    }],
+  ] as const
+) {
+  test(`readURL() reads ${JSON.stringify(url)}`, () => {
+    assert.deepEqual(readURL(url), { engine, options });
+  });
+}
+
+for (
+  const [url, options] of [
+    ["http://u:secret@a"],
+    ["localhost:11211"],
+    ["memcached://"],
+    ["memcached://u:secret%@a"],
+    ["memcached://u:secret@a/path"],
+    ["memcacheds://u:secret@a", { ssl: false }],
+  ] as const
+) {
+  test(`fromURL() refuses ${url} without showing the password`, () => {
+    assert.throws(
+      () => Cacher.fromURL("a", url, options),
+      (error: Error & { code: string }) =>
+        error.code === "CONFIG_INVALID" && !error.message.includes("secret"),
+    );
+  });
+}

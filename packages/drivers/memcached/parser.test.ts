@@ -1,0 +1,161 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { test } from "node:test";
+import * as fc from "fast-check";
+import { CodedError } from "@tundralibs/compat/runtime";
+import { Batch } from "./batch.ts";
+import { Command, type Reply, type Verb } from "./command.ts";
+import { ReplyParser } from "./parser.ts";
+
+const SEEDED = { seed: 20270102, numRuns: 400 };
+
+/** A parser that expects these commands, and the replies it has given them. */
+function expecting(commands: [Verb, string][], maxBytes = 1000) {
+  const replies: Reply[] = [];
+  class Recorded extends Command {
+    answer = (reply: Reply) => void replies.push(reply);
+    fail() {}
+  }
+  const [parser, batch] = [new ReplyParser(maxBytes), new Batch()];
+  for (const [verb, key] of commands) {
+    const command = new Recorded(verb, key);
+    command.bytes = true;
+    batch.add(command);
+    parser.expect(command);
+  }
+  return { parser, replies };
+}
+
+/** Feeds through one buffer that is overwritten each time, as sockets do. */
+function feed(parser: ReplyParser, wire: Uint8Array, sizes: number[]) {
+  const reused = Buffer.alloc(Math.max(...sizes));
+  for (let at = 0, i = 0; at < wire.length; i++) {
+    const chunk = wire.subarray(at, at += sizes[i % sizes.length]);
+    reused.set(chunk);
+    parser.feed(reused.subarray(0, chunk.length));
+    reused.fill(0x58);
+  }
+}
+
+const bytes = (text: string) => new Uint8Array(Buffer.from(text, "latin1"));
+const data = fc.oneof(
+  fc.uint8Array({ maxLength: 80 }),
+  fc.constantFrom("", "END\r\n", "\r\nVALUE k0 0 1\r\nx\r\nEND\r\n").map(bytes),
+);
+const exchange = fc.array(
+  fc.record({
+    verb: fc.constantFrom<Verb>("get", "get", "gets", "set", "delete"),
+    value: fc.option(data, { nil: undefined }),
+    flags: fc.integer({ min: 0, max: 2 ** 32 - 1 }),
+  }),
+  { minLength: 1, maxLength: 12 },
+).map((steps) => {
+  let wire = "";
+  const expected = steps.map(({ verb, value, flags }, i) => {
+    if (verb === "set" || verb === "delete") {
+      const status = verb === "set" ? "STORED" : "DELETED";
+      wire += `${status}\r\n`;
+      return status;
+    }
+    const cas = verb === "gets" ? `${i + 1}` : "";
+    if (value) {
+      const line = `VALUE k${i} ${flags} ${value.length} ${cas}`.trim();
+      wire += `${line}\r\n${Buffer.from(value).toString("latin1")}\r\n`;
+    }
+    if (steps[i + 1]?.verb !== verb) wire += "END\r\n";
+    return value && { value: new Uint8Array(value), flags, cas };
+  });
+  const commands = steps.map(({ verb }, i): [Verb, string] => [verb, `k${i}`]);
+  return { commands, wire: bytes(wire), expected };
+});
+const sizes = fc.array(fc.integer({ min: 1, max: 200 }), { minLength: 1 });
+
+test("any chunking gives each command its own reply", () => {
+  fc.assert(
+    fc.property(exchange, sizes, ({ commands, wire, expected }, sizes) => {
+      for (const chunking of [sizes, [1]]) {
+        const { parser, replies } = expecting(commands);
+        feed(parser, wire, chunking);
+        assert.deepEqual(replies, expected);
+      }
+    }),
+    SEEDED,
+  );
+});
+
+test("a stream cut short and followed by noise gives only true replies", () => {
+  // Noise with no line feed cannot finish any reply that was cut.
+  const noise = fc.uint8Array({ min: 11, minLength: 2500, maxLength: 2500 });
+  fc.assert(
+    fc.property(exchange, fc.nat(), noise, sizes, (whole, cut, tail, sizes) => {
+      const { parser, replies } = expecting(whole.commands);
+      const start = whole.wire.subarray(0, cut % whole.wire.length);
+      assert.throws(
+        () => feed(parser, Buffer.concat([start, tail]), sizes),
+        { code: "CONNECTION_LOST" },
+      );
+      assert.deepEqual(replies, whole.expected.slice(0, replies.length));
+    }),
+    { ...SEEDED, numRuns: 100 },
+  );
+});
+
+test("a stream that loses a byte never yields a wrong value", () => {
+  fc.assert(
+    fc.property(exchange, fc.nat(), sizes, (whole, lost, sizes) => {
+      const { parser, replies } = expecting(whole.commands);
+      const wire = whole.wire.filter((_, i) => i !== lost % whole.wire.length);
+      try {
+        feed(parser, wire, sizes);
+      } catch (error) {
+        assert.ok(error instanceof CodedError);
+      }
+      // A key that loses a digit can turn into an earlier key of the same read.
+      fc.pre(whole.commands.length <= 10);
+      const valueOf = (reply: unknown) => (reply as { value?: unknown })?.value;
+      assert.deepEqual(
+        replies.map(valueOf),
+        whole.expected.slice(0, replies.length).map(valueOf),
+      );
+    }),
+    SEEDED,
+  );
+});
+
+for (
+  const [fault, wire] of [
+    ["another key's value", "VALUE b 0 1\r\nx\r\nEND\r\n"],
+    ["a longer key's value", "VALUE ab 0 1\r\nx\r\nEND\r\n"],
+    ["the same value twice", "VALUE a 0 1\r\nx\r\nVALUE a 0 1\r\ny\r\nEND\r\n"],
+    ["more data than declared", "VALUE a 0 1\r\nxy\r\nEND\r\n"],
+    ["a negative length", "VALUE a 0 -1\r\nEND\r\n"],
+    ["a write's reply", "STORED\r\n"],
+    ["a blank line", "\r\n"],
+    ["HTTP", "HTTP/1.1 400 Bad Request\r\n"],
+  ]
+) {
+  test(`a get answered with ${fault} breaks the stream`, () => {
+    const { parser, replies } = expecting([["get", "a"]]);
+    assert.throws(() => parser.feed(bytes(wire)), { code: "CONNECTION_LOST" });
+    assert.deepEqual(replies, []);
+  });
+}
+
+test("an oversized value or a server error fails only its own command", () => {
+  const { parser, replies } = expecting(
+    [["get", "a"], ["get", "b"], ["set", "c"], ["delete", "d"]],
+    3,
+  );
+  const wire = "VALUE a 0 4\r\nlong\r\nVALUE b 0 1\r\nx\r\nEND\r\n" +
+    "SERVER_ERROR out of memory\r\nDELETED\r\n";
+  feed(parser, bytes(wire), [3]);
+  assert.deepEqual(
+    replies.map((reply) => reply instanceof CodedError ? reply.code : reply),
+    [
+      "VALUE_TOO_LARGE",
+      { value: bytes("x"), flags: 0, cas: "" },
+      "OPERATION_FAILED",
+      "DELETED",
+    ],
+  );
+});
