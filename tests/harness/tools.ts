@@ -38,6 +38,8 @@ type Source = {
   /** Which versions will do, as `major * 100 + minor`, from and to. */
   versions?: [number, number];
   versionFlag?: string;
+  /** The exit status with which it prints its version. Default 0. */
+  versionStatus?: number;
 };
 
 const { platform, arch } = process;
@@ -109,6 +111,13 @@ const SOURCES = {
     alternatives: ["google-chrome", "chromium"],
     debian: "chromium-headless-shell",
   },
+  wrk: { title: "wrk", program: "wrk", debian: "wrk", versionStatus: 1 },
+  go: {
+    title: "Go",
+    program: "go",
+    debian: "golang-go",
+    versionFlag: "version",
+  },
   actionlint: {
     title: "actionlint",
     program: "actionlint",
@@ -174,7 +183,7 @@ async function checkVersion(
   const command = [
     "/bin/sh",
     "-c",
-    '"$@" 2>&1',
+    `"$@" 2>&1; [ $? = ${source.versionStatus ?? 0} ]`,
     "sh",
     path,
     source.versionFlag ?? "--version",
@@ -257,7 +266,7 @@ async function fromNpm(
 }
 
 /** Unpacks a package, and whichever of its dependencies the system lacks. Needs no root. */
-async function fromDebian(program: string, name: string) {
+export function debianPackage(name: string): Promise<string> {
   const apt = (lists: string, cache: string, ...args: string[]) =>
     run([
       "apt-get",
@@ -270,7 +279,7 @@ async function fromDebian(program: string, name: string) {
         .flatMap((option) => ["-o", option]),
       ...args,
     ]);
-  const folder = await once(`debian-${name}`, async (draft) => {
+  return once(`debian-${name}`, async (draft) => {
     // The lists are never kept: a mirror drops the versions that old lists name.
     const [lists, cache] = [join(draft, "apt/lists"), join(draft, "apt/cache")];
     const archives = join(cache, "archives");
@@ -294,6 +303,10 @@ async function fromDebian(program: string, name: string) {
     }
     rmSync(join(draft, "apt"), { recursive: true });
   });
+}
+
+async function fromDebian(program: string, name: string) {
+  const folder = await debianPackage(name);
   const triplet = `${arm ? "aarch64" : "x86_64"}-linux-gnu`;
   // PulseAudio, which Chromium links, keeps a library in a folder of its own.
   const libraries = [
