@@ -209,6 +209,25 @@ export abstract class AbstractEngine {
     );
   }
 
+  /** Writes only if the value is `expected`, with its keys in the same order. */
+  setIfEqual<T>(
+    key: string,
+    value: T,
+    expected: unknown,
+    options?: SetOptions,
+  ): Promise<boolean> {
+    return rejecting(() =>
+      conditional.setIfEqual(this.#space, expected, key, value, options)
+    );
+  }
+
+  /** Deletes only if the value is `expected`, with its keys in the same order. */
+  deleteIfEqual(key: string, expected: unknown): Promise<boolean> {
+    return rejecting(() =>
+      conditional.deleteIfEqual(this.#space, key, expected)
+    );
+  }
+
   /**
    * Stores what `change` makes of the current value, and gives the result.
    * `change` runs again if another writer gets in first. If it gives

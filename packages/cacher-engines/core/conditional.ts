@@ -129,6 +129,54 @@ export function deleteIfRevision(
   });
 }
 
+/** The live entry under `key`, if its body is `expected`. */
+async function findEqual(
+  space: Space,
+  key: string,
+  expected: Body,
+): Promise<Found | undefined> {
+  const found = await find(space, key);
+  if (found?.state !== "live" || expected instanceof Error) return undefined;
+  return String(found.body) === String(expected) ? found : undefined;
+}
+
+/** Writes only if the value encodes as `expected` does. */
+export function setIfEqual(
+  space: Space,
+  expected: unknown,
+  ...write: [key: string, value: unknown, options?: SetOptions]
+): Promise<boolean> {
+  const [key] = write;
+  const body = toBody(space, expected);
+  return conditionally(space, "setIfEqual", write, async (turn, ...rest) => {
+    const found = await findEqual(space, key, body);
+    if (!found) return false;
+    return await commit(space, turn, key, found, ...rest) || RACED;
+  });
+}
+
+/** Deletes only if the value encodes as `expected` does. */
+export function deleteIfEqual(
+  space: Space,
+  key: string,
+  expected: unknown,
+): Promise<boolean> {
+  checkKey(key);
+  const store = space.atomic("deleteIfEqual");
+  const body = toBody(space, expected);
+  return space.order().hold(
+    [key],
+    { writes: true },
+    (turn) =>
+      turn.retry(async () => {
+        const found = await findEqual(space, key, body);
+        if (!found) return false;
+        return await turn.write(() => store.remove(key, found.revision)) ||
+          RACED;
+      }),
+  );
+}
+
 /** Gives a value a new lifetime, which becomes its window if it slides. */
 export function touch(
   space: Space,

@@ -6,6 +6,7 @@ import type { Space } from "./space.ts";
 import { each, type KeyPage } from "./store.ts";
 import type { ScanOptions } from "./types.ts";
 
+const SCAN_OPTIONS = ["cursor", "pattern", "count", "all"];
 const COUNT = { min: 1, max: MAX_BATCH, whole: true };
 
 /** One page of the keys that hold values. */
@@ -13,7 +14,7 @@ export function scan(
   space: Space,
   options: ScanOptions = {},
 ): Promise<KeyPage> {
-  refuseUnknown("scan", options, ["cursor", "pattern", "count"], INVALID);
+  refuseUnknown("scan", options, SCAN_OPTIONS, INVALID);
   const { cursor = "0" } = options;
   checkKey(cursor, "cursor");
   const pattern = new Pattern(options.pattern ?? "*");
@@ -22,6 +23,7 @@ export function scan(
   return space.order().hold([], {}, async () => {
     const page = await space.store.scan!(cursor, pattern.prefix, count);
     const keys = page.keys.filter((key) => pattern.matches(key));
+    if (options.all) return { cursor: page.cursor, keys };
     const heads = await each(keys, (key) => readHead(space, key));
     const live = await each(heads, (head) => isLive(space, head));
     return { cursor: page.cursor, keys: keys.filter((_, i) => live[i]) };

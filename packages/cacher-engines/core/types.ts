@@ -76,6 +76,11 @@ export interface ScanOptions {
   pattern?: string;
   /** About how many keys to examine. Default 1000. */
   count?: number;
+  /**
+   * Also list the keys of loads now running, and of stale or invalidated
+   * entries. Use it when deleting by pattern, so that no load outlives that.
+   */
+  all?: boolean;
 }
 
 /** The answer of `health()`. */
