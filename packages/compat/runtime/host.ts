@@ -6,6 +6,7 @@ interface Globals {
   Bun?: unknown;
   WebSocketPair?: unknown;
   process?: {
+    env?: Record<string, string | undefined>;
     versions?: { node?: string };
     getBuiltinModule?(name: string): unknown;
   };
@@ -31,6 +32,11 @@ export const NODE_LIKE: boolean = RUNTIME !== "workerd" &&
 /** A `node:` module, loaded out of sight of bundlers, if the runtime has it. */
 export function builtin<T>(name: `node:${string}`): T | undefined {
   return globals.process?.getBuiltinModule?.(name) as T | undefined;
+}
+
+/** An environment variable without the spaces around it, unless it is blank. */
+export function environment(name: string): string | undefined {
+  return globals.process?.env?.[name]?.trim() || undefined;
 }
 
 /** Imports a `cloudflare:` module out of sight of bundlers. */

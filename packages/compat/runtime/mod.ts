@@ -15,7 +15,8 @@ export {
 } from "./bytes.ts";
 export { Deadlines, type Ticket } from "./deadlines.ts";
 export { CodedError, type ErrorCode } from "./errors.ts";
-export { builtin, RUNTIME, type Runtime } from "./host.ts";
+export { type FileSystem, fileSystem } from "./files.ts";
+export { builtin, environment, RUNTIME, type Runtime } from "./host.ts";
 export { keepAlive, perRequest } from "./scope.ts";
 export {
   type NumberRule,
