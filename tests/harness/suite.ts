@@ -14,6 +14,8 @@ export type Address = {
   port: number;
   address: string;
   url: string;
+  /** For `remoteRelay`, if the suite exports `relays = true`. */
+  relays?: string;
 };
 
 export type SuiteContext = {
@@ -39,6 +41,8 @@ export type Group = {
 export type Suite = {
   default(context: SuiteContext): Group[] | Promise<Group[]>;
   servers?: Record<string, ServerRequest>;
+  /** Whether each server gets a service that starts fault relays to it. */
+  relays?: boolean;
   /** Whether workerd runs it with Node compatibility. Default: no. */
   nodeCompat?: boolean;
   /** How many cases run at once. Default: 32. */

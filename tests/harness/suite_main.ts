@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { pathToFileURL } from "node:url";
+import { serveRelays } from "@tundralibs/cacher-conformance/faults";
 import { toPath } from "./runtimes.ts";
 import {
   certificates,
@@ -34,7 +35,8 @@ const servers = await Promise.all(
     const { host, port, address, url } = request.kind === "redis"
       ? await startRedis(request)
       : await startMemcached(request);
-    return [name, { host, port, address, url }];
+    const relays = suite.relays ? await serveRelays({ host, port }) : undefined;
+    return [name, { host, port, address, url, relays: relays?.url }];
   }),
 );
 const context: SuiteContext = {
