@@ -11,6 +11,7 @@ export {
   CacherError,
   type CacherErrorCode,
   type CacherErrorReason,
+  configured,
 } from "./core/errors.ts";
 export type { Snapshot } from "./core/snapshot.ts";
 export { StoreEngine } from "./core/store-engine.ts";

@@ -1,0 +1,61 @@
+import { KeyvStoreBase } from "./base.ts";
+
+/**
+ * A store for Keyv 5, and so for cache-manager, cacheable and NestJS.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { Keyv } from "keyv";
+ * import { Cacher } from "@tundralibs/cacher";
+ * import { Keyv5Store } from "@tundralibs/cacher/keyv";
+ *
+ * const keyv = new Keyv(new Keyv5Store(Cacher.fromURL("app", "memory:")));
+ * await keyv.set("tea", 3, 60_000);
+ * assert.equal(await keyv.get("tea"), 3);
+ * ```
+ */
+export class Keyv5Store extends KeyvStoreBase {
+  /** Keyv offers `iterator()` only for the dialects on its own list. */
+  readonly opts: { dialect: string } = { dialect: "redis" };
+  readonly #listeners: ((error: unknown) => void)[] = [];
+
+  /** Listens for `"error"`: a failed `get`, which Keyv would turn into a silent miss. */
+  on(event: string, listener: (error: unknown) => void): this {
+    if (event === "error") this.#listeners.push(listener);
+    return this;
+  }
+
+  /** Reads a value. */
+  override async get<Value>(key: string): Promise<Value | undefined> {
+    try {
+      return await super.get(key);
+    } catch (error) {
+      for (const listener of this.#listeners) listener(error);
+      throw error;
+    }
+  }
+
+  /** Writes a value for `ttl` milliseconds, or with none, for ever. */
+  async set(key: string, value: unknown, ttl?: number): Promise<boolean> {
+    await this.setMany([{ key, value, ttl }]);
+    return true;
+  }
+
+  /** Writes values. Keyv's type says `void`, but it hands its caller this `boolean[]`. */
+  setMany(
+    entries: { key: string; value: unknown; ttl?: number }[],
+    // deno-lint-ignore no-explicit-any
+  ): Promise<any> {
+    const now = Date.now();
+    return this._write(entries.map(({ key, value, ttl }) => {
+      const ms = Number(ttl ?? 0);
+      return { key, value, expires: ms === 0 ? undefined : now + ms };
+    }));
+  }
+
+  /** Removes values, and says whether every key held one. */
+  async deleteMany(keys: string[]): Promise<boolean> {
+    return (await this._remove([...new Set(keys)])).every(Boolean);
+  }
+}
