@@ -2,7 +2,7 @@ import { inBackground } from "@tundralibs/compat/runtime";
 import type { Plan } from "./arguments.ts";
 import { decode } from "./codec.ts";
 import { lifetimeHeader, seal } from "./commit.ts";
-import { type Entry, newToken, pack, type Stored } from "./entry.ts";
+import { type Entry, newToken, pack, type Stored, unpack } from "./entry.ts";
 import { isTooLarge } from "./errors.ts";
 import { find, type Found } from "./liveness.ts";
 import type { Space } from "./space.ts";
@@ -48,6 +48,8 @@ export class Lease {
   #stale?: Entry;
   /** Absent if the lease was destroyed as soon as it was made. */
   #revision?: string;
+  /** Whether the server may have it. */
+  #sent = false;
   #cancelProlonging?: () => void;
 
   constructor(space: Space, key: string, plan: LoadPlan) {
@@ -74,6 +76,9 @@ export class Lease {
       if (!placed) return "busy";
       this.#prolongIfSlow();
       return "acquired";
+    }).catch((error) => {
+      if (this.#sent) this.#abandon();
+      throw error;
     });
   }
 
@@ -96,13 +101,24 @@ export class Lease {
 
   /** Frees the key. With `keepStale`, the value that was claimed stays. */
   release(keepStale: boolean): Promise<void> {
+    return this.#end((revision) => this.#withdraw(revision, keepStale));
+  }
+
+  #withdraw(revision: string, keepStale: boolean): unknown {
     const store = this.#space.atomicStore!;
-    return this.#end((revision) => {
-      const leftMs = keepStale ? this.#staleMs() : 0;
-      if (leftMs <= 0) return store.remove(this.#key, revision);
-      const { header, body } = this.#stale!;
-      const unclaimed = { ...header, claim: undefined, until: undefined };
-      return store.swap(this.#key, revision, pack(unclaimed, body), leftMs);
+    const leftMs = keepStale ? this.#staleMs() : 0;
+    if (leftMs <= 0) return store.remove(this.#key, revision);
+    const { header, body } = this.#stale!;
+    const unclaimed = { ...header, claim: undefined, until: undefined };
+    return store.swap(this.#key, revision, pack(unclaimed, body), leftMs);
+  }
+
+  #abandon(): void {
+    const space = this.#space;
+    space.leftovers().add(this.#plan.loadTimeoutMs, async () => {
+      const found = await space.atomicStore!.peek(this.#key);
+      if (!found || unpack(found.stored).header.claim !== this.token) return;
+      await this.#withdraw(found.revision, true);
     });
   }
 
@@ -127,6 +143,7 @@ export class Lease {
       until: Date.now() + loadTimeoutMs,
     }, stale?.body ?? "");
     const ttlMs = Math.max(loadTimeoutMs + 1000, this.#staleMs());
+    this.#sent = true;
     const [placed, read] = await turn.write(() =>
       this.#space.both(
         () =>
@@ -159,7 +176,7 @@ export class Lease {
     this.#cancelProlonging?.();
     if (revision === undefined) return;
     await this.#space.order().hold([this.#key], {}, () => write(revision))
-      .catch(reported);
+      .catch((error) => isTooLarge(error) || this.#abandon());
   }
 }
 

@@ -42,7 +42,10 @@ class Lock {
       [],
       {},
       () => this.#space.lockStore.add(this.#name, this.#token, this.#ttlMs),
-    );
+    ).catch((error) => {
+      this.#abandon();
+      throw error;
+    });
     if (this.#held) this.#secure(askedAt);
     return this.#held;
   }
@@ -50,12 +53,20 @@ class Lock {
   async release(): Promise<void> {
     const inTime = performance.now() < this.#safeUntil;
     this.#stop();
-    const { lockStore } = this.#space;
-    // If the server is away the lease lapses by itself, and the event is out.
-    const wasOurs = await this.#ifOurs((revision) =>
-      lockStore.remove(this.#name, revision)
-    ).catch(() => inTime);
+    const wasOurs = await this.#inTurn(() => this.#remove()).catch(() => {
+      this.#abandon();
+      return inTime;
+    });
     if (!wasOurs) this.#lose();
+  }
+
+  #remove(): Promise<boolean> {
+    const { lockStore } = this.#space;
+    return this.#ifOurs((revision) => lockStore.remove(this.#name, revision));
+  }
+
+  #abandon(): void {
+    this.#space.leftovers().add(this.#ttlMs, () => this.#remove());
   }
 
   #secure(askedAt: number): void {
@@ -70,8 +81,10 @@ class Lock {
   async #renew(): Promise<void> {
     const askedAt = performance.now();
     const { lockStore } = this.#space;
-    const renewed = await this.#ifOurs((revision) =>
-      lockStore.swap(this.#name, revision, this.#token, this.#ttlMs)
+    const renewed = await this.#inTurn(() =>
+      this.#ifOurs((revision) =>
+        lockStore.swap(this.#name, revision, this.#token, this.#ttlMs)
+      )
     ).catch(() => undefined);
     if (!this.#held) return;
     if (renewed) this.#secure(askedAt);
@@ -81,11 +94,15 @@ class Lock {
   }
 
   // Holding the token keeps a release from racing this lock's own renewal.
-  #ifOurs(act: (revision: string) => Awaitable<boolean>): Promise<boolean> {
-    return this.#space.control().hold([this.#token], {}, async () => {
-      const found = await this.#space.lockStore.peek(this.#name);
-      return found?.stored === this.#token && await act(found.revision);
-    });
+  #inTurn(work: () => Promise<boolean>): Promise<boolean> {
+    return this.#space.control().hold([this.#token], {}, work);
+  }
+
+  async #ifOurs(
+    act: (revision: string) => Awaitable<boolean>,
+  ): Promise<boolean> {
+    const found = await this.#space.lockStore.peek(this.#name);
+    return found?.stored === this.#token && await act(found.revision);
   }
 
   #stop(): void {

@@ -4,6 +4,7 @@ import { type Plan, readDefaultExpiry } from "./arguments.ts";
 import { encode } from "./codec.ts";
 import type { Stored } from "./entry.ts";
 import { CacherEngineError } from "./errors.ts";
+import { Leftovers } from "./leftovers.ts";
 import { Monitor } from "./monitor.ts";
 import { Sequencer, type Supervisor } from "./sequencer.ts";
 import type { Awaitable, Backend, Store } from "./store.ts";
@@ -41,6 +42,8 @@ export class Space implements Supervisor {
   readonly order: () => Sequencer;
   /** Times the calls on tags and locks, which must not wait for a `clear()`. */
   readonly control: () => Sequencer;
+  /** Removes the leases and locks that a failure left behind. */
+  readonly leftovers: () => Leftovers = perRequest(() => new Leftovers(this));
   /** The loads that have no lease, and that no write here has overtaken. */
   readonly unleased = new Map<string, unknown>();
 
