@@ -23,6 +23,8 @@ const CALLS = {
   replace: { keyed: true, describe: applied },
   setIfRevision: { keyed: true, describe: applied },
   deleteIfRevision: { keyed: true, describe: applied },
+  setIfEqual: { keyed: true, describe: applied },
+  deleteIfEqual: { keyed: true, describe: applied },
   touch: { keyed: true, describe: applied },
   update: { keyed: true },
   increment: { keyed: true },
