@@ -5,7 +5,7 @@ import { isTooLarge } from "./errors.ts";
 import type { Found } from "./liveness.ts";
 import type { Space } from "./space.ts";
 import { KEEP } from "./store.ts";
-import { claimTags, prolongTags, toToken } from "./tags.ts";
+import { claimTags, prolongTags, tagsHold, toToken } from "./tags.ts";
 import type { Turn } from "./turn.ts";
 
 /** An encoded value, or the refusal of one that is too large. */
@@ -76,6 +76,10 @@ export async function commit(
   const old = found?.state === "live" ? found.header : undefined;
   const ttlMs = old && plan.keepTTL ? KEEP : plan.ttlMs + plan.graceMs;
   const header = await headerFor(space, key, plan, old);
+  // New tokens would carry what was read past an invalidation of the old ones.
+  if (plan.tags && old?.tags && !await tagsHold(space, old.tags, header.tags)) {
+    return false;
+  }
   try {
     const stored = seal(space, header, body);
     return await turn.write(() =>

@@ -5,6 +5,7 @@ import { invalid } from "./errors.ts";
 import { find, type Found, isLive, readHead } from "./liveness.ts";
 import { openBody, tally } from "./reading.ts";
 import type { Space } from "./space.ts";
+import { tagging } from "./tags.ts";
 import { RACED, type Turn } from "./turn.ts";
 import type { Revisioned, SetOptions } from "./types.ts";
 import { planWrite } from "./writing.ts";
@@ -29,11 +30,12 @@ function conditionally(
   space.atomic(call);
   const plan = planWrite(space, options);
   const body = toBody(space, value);
-  return space.order().hold(
+  const writing = space.order().hold(
     [key],
     { writes: true, bytes: sizeOf(body) },
     (turn) => turn.retry(() => attempt(turn, body, plan)),
   );
+  return tagging(space, plan.tags, writing);
 }
 
 /** Writes only if there is no value. */

@@ -33,7 +33,7 @@ export async function finalize(space: Space): Promise<void> {
   const [order, control] = [space.order(), space.control()];
   await order.hold("all", LAST, async () => {
     await control.hold("all", LAST, () => {});
-    if (space.kind !== "local") await space.leftovers().close();
+    await space.leftovers().close();
     await space.backend.close();
   });
   order.rest();

@@ -1,7 +1,7 @@
 import { type Entry, isBare, type Stored, unpack } from "./entry.ts";
 import type { Space } from "./space.ts";
 import { after, type Awaitable } from "./store.ts";
-import { type Tag, tagsHold } from "./tags.ts";
+import { type Tag, tagsHold, toToken } from "./tags.ts";
 
 /**
  * Only a `live` entry is a value. To a server the others look like one too: a
@@ -27,7 +27,8 @@ export function stateOf(
     if (header.claim !== undefined && body === "") return "lease";
     return header.fresh && header.fresh <= Date.now() ? "stale" : "live";
   };
-  return after(header.tags ? tagsHold(space, header.tags, known) : true, judge);
+  if (!header.tags) return judge(true);
+  return after(tagsHold(space, header.tags, known?.map(toToken)), judge);
 }
 
 /** Whether what a store gave, or the head of it, is a value. */

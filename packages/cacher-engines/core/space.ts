@@ -8,6 +8,7 @@ import { Leftovers } from "./leftovers.ts";
 import { Monitor } from "./monitor.ts";
 import { Sequencer, type Supervisor } from "./sequencer.ts";
 import type { Awaitable, Backend, Store } from "./store.ts";
+import { TaggedWrites } from "./tagged-writes.ts";
 import type { CacherOptions } from "./types.ts";
 
 /** A store with every guarantee of conditional writes. */
@@ -43,7 +44,8 @@ export class Space implements Supervisor {
   /** Times the calls on tags and locks, which must not wait for a `clear()`. */
   readonly control: () => Sequencer;
   /** Removes the leases and locks that a failure left behind. */
-  readonly leftovers: () => Leftovers = perRequest(() => new Leftovers(this));
+  readonly leftovers: () => Leftovers;
+  readonly taggedWrites: () => TaggedWrites;
   /** The loads that have no lease, and that no write here has overtaken. */
   readonly unleased = new Map<string, unknown>();
 
@@ -69,15 +71,17 @@ export class Space implements Supervisor {
     const unheard = { evicted(): void {} };
     this.tagStore = backend.store(name, "tag", unheard) as AtomicStore;
     this.lockStore = backend.store(name, "lock", unheard) as AtomicStore;
-    this.order = this.#sequencer();
-    this.control = this.#sequencer();
+    this.order = this.#scoped(() => new Sequencer(this));
+    this.control = this.#scoped(() => new Sequencer(this));
+    this.leftovers = this.#scoped(() => new Leftovers(this));
+    this.taggedWrites = this.#scoped(() => new TaggedWrites());
   }
 
-  #sequencer(): () => Sequencer {
-    if (this.kind !== "local") return perRequest(() => new Sequencer(this));
+  #scoped<T extends object>(create: () => T): () => T {
+    if (this.kind !== "local") return perRequest(create);
     // Nothing waits here for longer than a few microtasks.
-    const sequencer = new Sequencer(this);
-    return () => sequencer;
+    const value = create();
+    return () => value;
   }
 
   failed(error: unknown, key?: string): CacherEngineError {

@@ -84,9 +84,9 @@ export function toToken({ name, token }: Tag): TagToken {
 export function tagsHold(
   space: Space,
   tokens: readonly TagToken[],
-  known: readonly Tag[] = [],
+  known: readonly TagToken[] = [],
 ): Awaitable<boolean> {
-  const current = new Map(known.map(toToken));
+  const current = new Map(known);
   const checks = each(
     tokens,
     ([name, token]) =>
@@ -105,7 +105,24 @@ export function invalidateTags(
   space.atomic("invalidateTags");
   const remove = (): unknown =>
     each(names, (name) => space.tagStore.delete(name));
-  return space.control()
-    .hold([], {}, async (turn) => void await turn.write(remove))
-    .finally(() => space.changed("all"));
+  const earlier = space.taggedWrites().naming(names);
+  return space.control().hold([], {}, async (turn) => {
+    // At once, for the calls behind this one, and again for the writes ahead.
+    await turn.write(remove);
+    if (earlier.length === 0) return;
+    await turn.write(() => Promise.all(earlier));
+    await turn.write(remove);
+  }).finally(() => space.changed("all"));
+}
+
+/** Passes on a write, which a later `invalidateTags` of its `tags` will wait for. */
+export function tagging<T>(
+  space: Space,
+  tags: readonly string[] | undefined,
+  write: Promise<T>,
+): Promise<T> {
+  if (!tags?.length) return write;
+  space.taggedWrites().track(tags, write);
+  // Tracking handles a rejection, which must still count as the caller's.
+  return write.then();
 }

@@ -22,6 +22,7 @@ import { areLive } from "./reading.ts";
 import type { CallRules } from "./sequencer.ts";
 import type { Space } from "./space.ts";
 import { after, type Awaitable, each } from "./store.ts";
+import { tagging } from "./tags.ts";
 import { RACED, type Turn } from "./turn.ts";
 import type { SetOptions } from "./types.ts";
 
@@ -96,7 +97,8 @@ function write(space: Space, pairs: Pair[], plan: Plan): Promise<void> {
       nothing,
     );
   }
-  return space.order().hold(keys, { writes: true, bytes }, async (turn) => {
+  const rules = { writes: true, bytes };
+  const writing = space.order().hold(keys, rules, async (turn) => {
     if (plan.keepTTL) {
       await each(pairs, (pair) => putKeepingTTL(space, turn, pair, plan));
     } else {
@@ -104,6 +106,7 @@ function write(space: Space, pairs: Pair[], plan: Plan): Promise<void> {
       await turn.write(() => putAll(space, pairs, header, plan.ttlMs));
     }
   });
+  return tagging(space, plan.tags, writing);
 }
 
 /** Writes a value. */
