@@ -30,7 +30,8 @@ A row runs if its name has every word of some FILTER: "memcached get 64".
   --profile          Profile our contestant in one row, on Node
   --publish FILE...  Rewrite docs/benchmarks.md from JSON results`;
 
-const FULL: Pace = { warmMs: 350, roundMs: 110, rounds: 7 };
+const HEADLINE: Pace = { warmMs: 350, roundMs: 110, rounds: 7 };
+const OTHERS: Pace = { warmMs: 300, roundMs: 110, rounds: 5 };
 const QUICK: Pace = { warmMs: 60, roundMs: 60, rounds: 1 };
 const PROFILE: Pace = { warmMs: 1000, roundMs: 3000, rounds: 1 };
 
@@ -101,12 +102,16 @@ function plan(rows: Row[]): [Row, Runtime][] {
 async function run(rows: Row[]): Promise<void> {
   const longer = Number(options.longer ?? 1);
   if (!(longer > 0 && longer <= 100)) refuse("--longer must be up to 100");
-  const { warmMs, roundMs, rounds } = options.quick ? QUICK : FULL;
-  const pace = { warmMs: warmMs * longer, roundMs: roundMs * longer, rounds };
   await using servers = new Servers();
   const results: RowResult[] = [];
   const failed: string[] = [];
   for (const [row, runtime] of plan(rows)) {
+    const { warmMs, roundMs, rounds } = options.quick
+      ? QUICK
+      : row.headline
+      ? HEADLINE
+      : OTHERS;
+    const pace = { warmMs: warmMs * longer, roundMs: roundMs * longer, rounds };
     try {
       results.push(await measure(row, { runtime, servers: servers.get }, pace));
       console.log(`${describeRow(results.at(-1)!)}\n`);

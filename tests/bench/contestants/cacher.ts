@@ -1,11 +1,14 @@
-/** Our engines, with their default settings. */
+/** Our engines that need no other package, with their default settings. */
 
 import {
   type AbstractEngine,
   MemCacher,
   MemoryCacher,
+  TieredCacher,
 } from "@tundralibs/cacher";
+import { MemcachedEngine } from "@tundralibs/drivers/memcached";
 import { type Client, type Open, type Setup, TTL } from "../worker/types.ts";
+import { parse } from "./peer.ts";
 
 export function calls(cache: AbstractEngine): Client {
   return {
@@ -37,5 +40,21 @@ export function openMemcached({ name, servers, ca }: Setup): MemCacher {
   return new MemCacher(name, { servers, ssl, defaultExpiry: TTL });
 }
 
+export function tiered(setup: Setup, shared: AbstractEngine): Client {
+  const local = openMemory(setup);
+  return calls(new TieredCacher(setup.name, { local, shared }));
+}
+
 export const memory: Open = (setup) => calls(openMemory(setup));
 export const memcached: Open = (setup) => calls(openMemcached(setup));
+export const tieredMemcached: Open = (setup) =>
+  tiered(setup, openMemcached(setup));
+
+export const driver: Open = ({ servers }) => {
+  const client = new MemcachedEngine({ servers });
+  const lasting = { expiry: TTL };
+  return {
+    get: (key) => client.get(key).then((item) => parse(item?.value)),
+    set: (key, value) => client.set(key, JSON.stringify(value), lasting),
+  };
+};

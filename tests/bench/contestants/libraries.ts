@@ -2,12 +2,13 @@
 
 import { type Client, type Open, type Setup, TTL } from "../worker/types.ts";
 import { address, peer } from "./peer.ts";
+import { ioredisOptions, nodeRedisOptions } from "./redis.ts";
 
 const TTL_MS = TTL * 1000;
 /** Faster than Keyv's own serializer, which also looks for buffers. */
 const PLAIN_JSON = { stringify: JSON.stringify, parse: JSON.parse };
 
-async function keyv(options: object): Promise<Partial<Client>> {
+export async function keyv(options: object): Promise<Partial<Client>> {
   const { Keyv } = await peer("keyv");
   const cache = new Keyv({
     ttl: TTL_MS,
@@ -28,6 +29,12 @@ export const keyvMemory: Open = () => keyv({});
 export const keyvMemcached: Open = async ({ servers }) => {
   const { default: KeyvMemcache } = await peer("@keyv/memcache");
   const store = new KeyvMemcache(address(servers[0]));
+  return keyv({ store, checkExpired: false });
+};
+
+export const keyvRedis: Open = async (setup) => {
+  const { default: KeyvRedis } = await peer("@keyv/redis");
+  const store = new KeyvRedis(nodeRedisOptions(setup));
   return keyv({ store, checkExpired: false });
 };
 
@@ -62,20 +69,41 @@ export const bentoMemory: Open = async (setup) => {
   return bento(setup, (store) => store.useL1Layer(driver));
 };
 
+export const bentoRedis: Open = async (setup) => {
+  const { redisDriver } = await peer("bentocache/drivers/redis");
+  const driver = redisDriver({ connection: ioredisOptions(setup) });
+  return bento(setup, (store) => store.useL2Layer(driver));
+};
+
+export const bentoTiered: Open = async (setup) => {
+  const { redisDriver, redisBusDriver } = await peer(
+    "bentocache/drivers/redis",
+  );
+  const local = await bentoMemoryDriver();
+  const options = { connection: ioredisOptions(setup) };
+  return bento(
+    setup,
+    (store) =>
+      store.useL1Layer(local).useL2Layer(redisDriver(options))
+        .useBus(redisBusDriver(options)),
+  );
+};
+
 async function unstorage(driver?: unknown): Promise<Partial<Client>> {
   const { createStorage } = await peer("unstorage");
   const storage = createStorage({ driver });
   return {
     get: (key) => storage.getItem(key),
     set: (key, value) => storage.setItem(key, value),
-    getMany: async (keys) =>
-      (await storage.getItems(keys)).map((item: { value: unknown }) =>
-        item.value
-      ),
   };
 }
 
 export const unstorageMemory: Open = () => unstorage();
+
+export const unstorageRedis: Open = async (setup) => {
+  const { default: driver } = await peer("unstorage/drivers/redis");
+  return unstorage(driver({ ...ioredisOptions(setup), ttl: TTL }));
+};
 
 export const nodeCache: Open = async () => {
   const { default: NodeCache } = await peer("node-cache");
@@ -98,3 +126,16 @@ async function cacheManager(stores?: unknown[]): Promise<Partial<Client>> {
 
 /** Its default store keeps and hands out the caller's own object. */
 export const cacheManagerMemory: Open = () => cacheManager();
+
+/** cache-manager is built on Keyv 5. */
+export const cacheManagerRedis: Open = async (setup) => {
+  const { Keyv } = await peer("keyv5");
+  const { default: KeyvRedis } = await peer("keyv5-redis");
+  const store = new Keyv({
+    store: new KeyvRedis(nodeRedisOptions(setup)),
+    serialize: JSON.stringify,
+    deserialize: JSON.parse,
+    useKeyPrefix: false,
+  });
+  return cacheManager([store]);
+};

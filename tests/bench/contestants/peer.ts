@@ -1,6 +1,7 @@
 /** What the peers' contestants share. */
 
-import type { Address } from "../worker/types.ts";
+import { deserialize, serialize } from "node:v8";
+import type { Address, Load } from "../worker/types.ts";
 
 /** Imports a peer when it is opened, so that a process holds only the one that it measures. */
 // deno-lint-ignore no-explicit-any
@@ -13,4 +14,16 @@ export const address = ({ host, port }: Address): string => `${host}:${port}`;
 /** Reads what a raw client gives: text, a buffer of text, or nothing. */
 export function parse(text?: { toString(): string } | null): unknown {
   return text == null ? undefined : JSON.parse(text.toString());
+}
+
+type Codec = {
+  encode(value: unknown): unknown;
+  decode(stored: Uint8Array): unknown;
+};
+
+/** The quickest way for a raw client to carry the kind of value that a row has. */
+export function codecFor({ value }: Load): Codec {
+  if (value === "rich") return { encode: serialize, decode: deserialize };
+  if (value === "bytes") return { encode: (v) => v, decode: (v) => v };
+  return { encode: JSON.stringify, decode: parse };
 }

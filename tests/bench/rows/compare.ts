@@ -8,6 +8,9 @@ import type { Load } from "../worker/types.ts";
 /** A cache, on its own server or under its own load if those of the row do not suit it. */
 export type Entry = Source & { on?: ServerKind; load?: Partial<Load> };
 
+/** The load of a row, and its servers. */
+export type Setting = Load & { on?: ServerKind };
+
 /** Other contestants, and how ours should stand against the best of them. */
 export type Rivals = Omit<Target, "against"> & { entries: Entry[] };
 
@@ -31,7 +34,7 @@ export function floor(...entries: Entry[]): Rivals {
 export function compare(
   name: string,
   ours: Entry,
-  { on, ...load }: Load & { on?: ServerKind },
+  { on, ...load }: Setting,
   ...rivals: Rivals[]
 ): Row {
   const all = new Set([ours, ...rivals.flatMap(({ entries }) => entries)]);
@@ -46,3 +49,35 @@ export function compare(
     })),
   };
 }
+
+/** Gives a `compare` for a group of rows, each of which states how it differs from `base`. */
+export function variations(
+  group: string,
+  ours: Entry,
+  base: Omit<Setting, "work">,
+) {
+  return (
+    name: string,
+    change: Partial<Setting> & Pick<Setting, "work">,
+    ...rivals: Rivals[]
+  ): Row =>
+    compare(`${group} ${name}`, ours, { ...base, ...change }, ...rivals);
+}
+
+/** The same cache doing a plain `get`, as a measure for a read that does more. */
+export function plainGet(source: Source): Entry {
+  return { ...source, name: "plain get", load: { work: "get" } };
+}
+
+/** The same cache doing a plain `set`, as a measure for a write that does more. */
+export function plainSet(source: Source): Entry {
+  return { ...source, name: "plain set", load: { work: "set" } };
+}
+
+/** Makes a row for reading and a row for writing. */
+export function getAndSet(row: (work: "get" | "set") => Row): Row[] {
+  return [row("get"), row("set")];
+}
+
+/** The sizes at which JSON is most of the work. */
+export const LARGE = [["10 KB", 10_000], ["500 KB", 500_000]] as const;

@@ -1,10 +1,15 @@
 /** The rows that the project's claims rest on: 200-byte objects, against every peer. */
 
 import type { Row } from "../row.ts";
-import { compare, LEVEL, versus } from "./compare.ts";
-import { library, ours, raw } from "./sources.ts";
+import { compare, floor, LEVEL, plainGet, versus } from "./compare.ts";
+import { floors, library, nodeRedis, ours, raw } from "./sources.ts";
 
 const RAW = Object.values(raw);
+const ON_REDIS = [
+  library.keyvRedis,
+  library.bentoRedis,
+  library.unstorageRedis,
+];
 const COPYING = [
   library.bentoMemory,
   library.unstorageMemory,
@@ -33,6 +38,7 @@ export const rows: Row[] = [
       ours.memcached,
       { on: "memcached", work, inFlight: 1 },
       versus([...RAW, library.keyvMemcached]),
+      floor(floors.memcachedSocket),
     )
   ),
   compare(
@@ -47,6 +53,33 @@ export const rows: Row[] = [
     ours.memory,
     { work: "set", inFlight: 1 },
     versus(COPYING, 1.25),
-    { entries: [library.cacheManagerMemory] },
+    floor(library.cacheManagerMemory),
+  ),
+  compare(
+    "redis get, 64 in flight",
+    ours.redis,
+    { on: "redis", work: "get", inFlight: 64 },
+    versus(ON_REDIS, 2.5, 3.5),
+    versus([nodeRedis], 1),
+  ),
+  compare(
+    "redis set, 64 in flight",
+    ours.redis,
+    { on: "redis", work: "set", inFlight: 64 },
+    versus(ON_REDIS, 2.5, 3.5),
+    versus([nodeRedis]),
+  ),
+  compare(
+    "redis getOrSet hit, 64 in flight",
+    ours.redis,
+    { on: "redis", work: "getOrSetHit", inFlight: 64 },
+    versus([library.bentoRedis, library.cacheManagerRedis], 2),
+    versus([plainGet(ours.redis)], 0.85),
+  ),
+  compare(
+    "tiered get, local hit over redis",
+    ours.tieredRedis,
+    { on: "redis", work: "get", inFlight: 1 },
+    versus([library.bentoTiered], 2),
   ),
 ].map((row) => ({ ...row, headline: true }));

@@ -2,5 +2,15 @@
 
 import type { Row } from "../row.ts";
 import { rows as headline } from "./headline.ts";
+import { rows as memcached } from "./memcached.ts";
+import { rows as memory } from "./memory.ts";
+import { rows as redis } from "./redis.ts";
+import { rows as scaling } from "./scaling.ts";
 
-export const ROWS: Row[] = [...headline];
+export const ROWS: Row[] = [
+  ...headline,
+  ...memcached,
+  ...redis,
+  ...memory,
+  ...scaling,
+];

@@ -12,10 +12,19 @@ function from<Export extends string>(
   ) as Record<Export, Source>;
 }
 
-export const ours = from("cacher.ts", {
-  memory: "MemoryCacher",
-  memcached: "MemCacher",
-});
+export const ours = {
+  ...from("cacher.ts", {
+    memory: "MemoryCacher",
+    memcached: "MemCacher",
+    tieredMemcached: "TieredCacher",
+    driver: "MemcachedEngine",
+  }),
+  ...from("cacher-redis.ts", {
+    redis: "RedisCacher",
+    tieredRedis: "TieredCacher",
+    nodeCache: "NodeCacher",
+  }),
+};
 
 export const raw = from("memcached.ts", {
   memcache: "memcache",
@@ -24,11 +33,24 @@ export const raw = from("memcached.ts", {
   memcached: "memcached",
 });
 
+export const { nodeRedis } = from("redis.ts", { nodeRedis: "node-redis" });
+
+export const floors = from("floors.ts", {
+  json: "JSON alone",
+  memcachedSocket: "bare socket",
+  redisSocket: "bare socket",
+});
+
 export const library = from("libraries.ts", {
   keyvMemory: "Keyv",
   keyvMemcached: "Keyv",
+  keyvRedis: "Keyv",
   bentoMemory: "BentoCache",
+  bentoRedis: "BentoCache",
+  bentoTiered: "BentoCache",
   unstorageMemory: "unstorage",
+  unstorageRedis: "unstorage",
+  cacheManagerRedis: "cache-manager",
   nodeCache: "node-cache",
   cacheManagerMemory: "cache-manager",
 });

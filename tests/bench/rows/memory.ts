@@ -1,0 +1,55 @@
+/** The in-process engines, with one thing changed at a time from the headline rows. */
+
+import type { Row } from "../row.ts";
+import {
+  compare,
+  floor,
+  getAndSet,
+  LARGE,
+  variations,
+  versus,
+} from "./compare.ts";
+import { floors, library, ours } from "./sources.ts";
+
+const row = variations("memory", ours.memory, { inFlight: 1 });
+
+const fastest = versus([library.unstorageMemory, library.keyvMemory]);
+const keyv = versus([library.keyvMemory]);
+const bento = versus([library.bentoMemory]);
+const nodeCache = versus([library.nodeCache]);
+const json = floor(floors.json);
+
+export const rows: Row[] = [
+  ...getAndSet((work) => row(`${work}, 20 B`, { work, bytes: 20 }, fastest)),
+  ...LARGE.flatMap(([size, bytes]) =>
+    getAndSet((work) => row(`${work}, ${size}`, { work, bytes }, fastest))
+  ),
+  ...getAndSet((work) =>
+    row(`${work}, Date, Map and Set`, { work, value: "rich" }, nodeCache)
+  ),
+  ...getAndSet((work) =>
+    row(
+      `${work}, 10 KB of bytes`,
+      { work, value: "bytes", bytes: 10_000 },
+      nodeCache,
+    )
+  ),
+  row("mixed, skewed keys", { work: "mixed" }, fastest),
+  row("getMany of 100", { work: "getMany" }, keyv),
+  row("setMany of 100", { work: "setMany" }, keyv),
+  row("increment", { work: "increment" }, json),
+  row("add and delete", { work: "add" }, json),
+  row("compare and swap", { work: "swap" }, json),
+  row("getOrSet hit", { work: "getOrSetHit" }, bento),
+  row("getOrSet miss", { work: "getOrSetMiss" }, bento),
+  row("tagged get", { work: "getTagged" }, bento),
+  row("tagged set", { work: "setTagged" }, bento),
+  ...getAndSet((work) =>
+    compare(
+      `node-cache ${work}`,
+      ours.nodeCache,
+      { work, inFlight: 1 },
+      nodeCache,
+    )
+  ),
+];

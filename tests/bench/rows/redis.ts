@@ -1,0 +1,94 @@
+/** Redis and the tiers, with one thing changed at a time from the headline rows. */
+
+import type { Row } from "../row.ts";
+import {
+  compare,
+  floor,
+  getAndSet,
+  LARGE,
+  variations,
+  versus,
+} from "./compare.ts";
+import { floors, library, nodeRedis, ours } from "./sources.ts";
+
+const row = variations("redis", ours.redis, { on: "redis", inFlight: 64 });
+
+const fastest = versus([nodeRedis, library.bentoRedis]);
+const plain = versus([nodeRedis]);
+const bento = versus([library.bentoRedis]);
+const loaders = [library.bentoRedis, library.cacheManagerRedis];
+
+export const rows: Row[] = [
+  ...getAndSet((work) =>
+    row(
+      `${work}, 1 in flight`,
+      { work, inFlight: 1 },
+      fastest,
+      floor(floors.redisSocket),
+    )
+  ),
+  row("get, 20 B", { work: "get", bytes: 20 }, fastest),
+  row(
+    "set, 20 B",
+    { work: "set", bytes: 20 },
+    fastest,
+    floor(floors.redisSocket),
+  ),
+  ...LARGE.flatMap(([size, bytes]) =>
+    getAndSet((work) =>
+      row(`${work}, ${size}`, { work, bytes }, fastest, floor(floors.json))
+    )
+  ),
+  ...getAndSet((work) =>
+    row(`${work}, non-ASCII`, { work, value: "unicode" }, plain)
+  ),
+  ...getAndSet((work) =>
+    row(`${work}, Date, Map and Set`, { work, value: "rich" }, plain)
+  ),
+  ...getAndSet((work) =>
+    row(
+      `${work}, 10 KB of bytes`,
+      { work, value: "bytes", bytes: 10_000 },
+      plain,
+    )
+  ),
+  ...getAndSet((work) =>
+    row(`${work}, 1000 in flight`, { work, inFlight: 1000 }, fastest)
+  ),
+  row("mixed, skewed keys", { work: "mixed" }, fastest),
+  ...getAndSet((work) =>
+    row(`${work}, TLS`, { work, on: "redisTls" }, fastest)
+  ),
+  row("getMany of 100", { work: "getMany", inFlight: 1 }, plain),
+  row("setMany of 100", { work: "setMany", inFlight: 1 }, plain),
+  row("increment", { work: "increment" }, plain),
+  row("add and delete", { work: "add" }, plain),
+  row("compare and swap", { work: "swap" }, plain),
+  row("getOrSet miss", { work: "getOrSetMiss" }, versus(loaders)),
+  {
+    ...row("getOrSet miss, round trips", {
+      work: "getOrSetMiss",
+      inFlight: 1,
+      roundTrips: true,
+    }),
+    unit: "round trips",
+    targets: [{ atMost: 3 }],
+  },
+  row("tagged get", { work: "getTagged" }, bento),
+  row("tagged set", { work: "setTagged" }, bento),
+  row("invalidateTags", { work: "invalidate" }, bento),
+  ...(["set", "mixed"] as const).map((work) =>
+    compare(
+      `tiered ${work} over redis`,
+      ours.tieredRedis,
+      { on: "redis", work, inFlight: 64 },
+      versus([library.bentoTiered]),
+    )
+  ),
+  compare(
+    "tiered get, local hit over memcached",
+    ours.tieredMemcached,
+    { on: "memcached", work: "get", inFlight: 1 },
+    floor(ours.memory),
+  ),
+];
