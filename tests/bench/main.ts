@@ -10,6 +10,7 @@ import { writeJson } from "../harness/workspace.ts";
 import { describeRow } from "./format.ts";
 import { measure, type Pace, type RowResult } from "./measure.ts";
 import { summarize } from "./profile.ts";
+import { publish } from "./publish.ts";
 import { report } from "./report.ts";
 import type { Row } from "./row.ts";
 import { ROWS } from "./rows/mod.ts";
@@ -121,7 +122,10 @@ async function run(rows: Row[]): Promise<void> {
     }
   }
   if (options.json) {
-    writeJson(options.json, await report(results, Boolean(options.quick)));
+    writeJson(
+      options.json,
+      await report(results, !options.quick && !options.against),
+    );
   }
   const missed = results
     .filter(({ verdicts }) => verdicts.some(({ met }) => met === false))
@@ -154,7 +158,14 @@ async function profile(rows: Row[]): Promise<void> {
   console.log(`${describeRow(result)}\n\n${summarize(file)}\n\n${file}`);
 }
 
+async function publishAll(files: string[]): Promise<void> {
+  if (files.length === 0) refuse("--publish needs the files that --json wrote");
+  const absent = await publish(files).catch((error) => refuse(error.message));
+  for (const name of absent) console.log(`No result for: ${name}`);
+}
+
 if (options.help) console.log(USAGE);
+else if (options.publish) await publishAll(positionals);
 else if (options.list) selectRows().forEach(({ name }) => console.log(name));
 else if (options.profile) await profile(selectRows());
 else await run(selectRows());

@@ -6,7 +6,8 @@ import type { RowResult } from "./measure.ts";
 import { peerVersions } from "./stage.ts";
 
 export type Report = {
-  quick: boolean;
+  /** False if the rounds were too short, or contestants were left out. */
+  comparable: boolean;
   machine: string;
   /** Of the runtimes, servers and peers. */
   versions: Record<string, string>;
@@ -15,18 +16,16 @@ export type Report = {
 
 export async function report(
   rows: RowResult[],
-  quick: boolean,
+  comparable: boolean,
 ): Promise<Report> {
   const runtimes = new Set(rows.map(({ runtime }) => runtime as ToolName));
   const versions: Record<string, string> = {};
-  for (const name of [...runtimes, "memcached", "redis7"] as const) {
-    const title = name === "redis7" ? "Redis server" : name;
-    versions[title === "memcached" ? "Memcached server" : title] =
-      (await tool(name)).version;
-  }
+  for (const name of runtimes) versions[name] = (await tool(name)).version;
+  versions["memcached server"] = (await tool("memcached")).version;
+  versions["Redis server"] = (await tool("redis7")).version;
   const memory = Math.round(totalmem() / 2 ** 30);
   return {
-    quick,
+    comparable,
     machine: `${cpus().length} cores of ${cpus()[0].model.trim()}, ` +
       `${memory} GiB, ${type()} ${arch()}`,
     versions: { ...versions, ...peerVersions() },

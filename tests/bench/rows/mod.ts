@@ -6,11 +6,15 @@ import { rows as memcached } from "./memcached.ts";
 import { rows as memory } from "./memory.ts";
 import { rows as redis } from "./redis.ts";
 import { rows as scaling } from "./scaling.ts";
+import { rows as startup } from "./startup.ts";
+import { rows as vocabularies } from "./vocabularies.ts";
 
 export const ROWS: Row[] = [
   ...headline,
   ...memcached,
   ...redis,
   ...memory,
+  ...vocabularies,
   ...scaling,
+  ...startup,
 ];

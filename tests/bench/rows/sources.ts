@@ -54,3 +54,12 @@ export const library = from("libraries.ts", {
   nodeCache: "node-cache",
   cacheManagerMemory: "cache-manager",
 });
+
+export const adapters = from("adapters.ts", {
+  keyvStore: "Keyv6Store",
+  sessionStore: "createSessionStore",
+  connectRedis: "connect-redis",
+  rateLimitStore: "RateLimitStore",
+  rateLimitRedis: "rate-limit-redis",
+  telemetryOff: "telemetry off",
+});
