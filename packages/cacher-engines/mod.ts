@@ -5,6 +5,7 @@
  * @module
  */
 export { AbstractEngine } from "./core/abstract-engine.ts";
+export { decode as decodeValue, encode as encodeValue } from "./core/codec.ts";
 export type { Stored } from "./core/entry.ts";
 export {
   CacherEngineError,
@@ -29,4 +30,6 @@ export {
 export type * from "./core/types.ts";
 export { MemCacher, type MemCacherOptions } from "./memcached/mod.ts";
 export { MemoryCacher, type MemoryCacherOptions } from "./memory/mod.ts";
+export { NodeCacher } from "./node-cache/mod.ts";
+export { RedisCacher, type RedisCacherOptions } from "./redis/mod.ts";
 export { TieredCacher, type TieredCacherOptions } from "./tiered/mod.ts";

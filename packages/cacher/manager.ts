@@ -3,6 +3,8 @@ import {
   AbstractEngine,
   MemCacher,
   MemoryCacher,
+  NodeCacher,
+  RedisCacher,
   TieredCacher,
 } from "./engines.ts";
 import { CacherEngineError } from "./errors.ts";
@@ -16,8 +18,12 @@ export type EngineClass = new (name: string, options: never) => AbstractEngine;
 export interface BuiltInEngines {
   /** A bounded cache in this process. */
   MEMORY: typeof MemoryCacher;
+  /** The same, on node-cache. */
+  NODE_CACHE: typeof NodeCacher;
   /** A Memcached server or fleet. */
   MEMCACHED: typeof MemCacher;
+  /** A Redis server, Sentinel master or Cluster. */
+  REDIS: typeof RedisCacher;
   /** A shared cache with local copies in front. */
   TIERED: typeof TieredCacher;
 }
@@ -61,7 +67,9 @@ export class CacherManager {
   readonly #engines = new Map<string, EngineClass>(Object.entries(
     {
       MEMORY: MemoryCacher,
+      NODE_CACHE: NodeCacher,
       MEMCACHED: MemCacher,
+      REDIS: RedisCacher,
       TIERED: TieredCacher,
     } satisfies BuiltInEngines,
   ));

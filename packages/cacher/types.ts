@@ -20,6 +20,7 @@ export type {
   LockOptions,
   MemCacherOptions,
   MemoryCacherOptions,
+  RedisCacherOptions,
   Revisioned,
   ScanOptions,
   SetOptions,

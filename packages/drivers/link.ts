@@ -15,6 +15,12 @@ export interface Dialer<Session> {
   opened(session: Session): void;
   /** Told when the attempt that calls were waiting for has failed. */
   failed(error: CodedError): void;
+  /** The first delay between attempts, which then doubles. */
+  readonly baseDelayMs?: number;
+  /** The longest delay between attempts. */
+  readonly maxDelayMs?: number;
+  /** Whether to go on after so many attempts. `undefined` leaves it to demand. */
+  persists?(attempts: number): boolean | undefined;
 }
 
 const FIRST_RETRY_MS = 25;
@@ -58,7 +64,7 @@ export class Link<Session> {
       this.reset();
       this.#down = error;
       this.#wantedAt = Date.now();
-      this.#retry(FIRST_RETRY_MS);
+      this.#retry(1);
       this.#dialer.failed(error);
     };
     const deadlines = this.#deadlines;
@@ -95,9 +101,15 @@ export class Link<Session> {
     });
   }
 
-  #retry(delayMs: number): void {
+  #retry(attempts: number): void {
+    const {
+      baseDelayMs = FIRST_RETRY_MS,
+      maxDelayMs = Math.max(baseDelayMs, LAST_RETRY_MS),
+    } = this.#dialer;
+    const delayMs = Math.min(baseDelayMs * 2 ** (attempts - 1), maxDelayMs);
     this.#cancel = inBackground(delayMs * (1 + Math.random()) / 2, () => {
-      if (Date.now() - this.#wantedAt > GIVE_UP_MS) return this.reset();
+      const wanted = Date.now() - this.#wantedAt <= GIVE_UP_MS;
+      if (!(this.#dialer.persists?.(attempts) ?? wanted)) return this.reset();
       const room = 1 + 2 * this.#deadlines.timeoutMs / LAST_RETRY_MS;
       const [oldest] = this.#attempts;
       if (this.#attempts.size > Math.min(room, 16)) {
@@ -105,7 +117,7 @@ export class Link<Session> {
         oldest.abort();
       }
       this.#attempt((error) => this.#down = error);
-      this.#retry(Math.min(delayMs * 2, LAST_RETRY_MS));
+      this.#retry(attempts + 1);
     });
   }
 }

@@ -190,6 +190,10 @@ export function touch(
   space.atomic("touch");
   return space.order().hold([key], {}, (turn) =>
     turn.retry(async () => {
+      const { store } = space;
+      const bare = store.touch &&
+        await turn.write(() => store.touch!(key, ttlMs));
+      if (bare !== undefined) return bare;
       const found = await find(space, key);
       if (found?.state !== "live") return false;
       const { window, grace = 0 } = ttlMs ? found.header : NO_HEADER;

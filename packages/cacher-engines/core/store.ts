@@ -56,6 +56,11 @@ export interface Store {
   head?(key: string): Awaitable<Stored | undefined>;
   /** Speed-up: sets the lifetime without a rewrite, if the entry is `stored`. */
   extend?(key: string, stored: Stored, ttlMs: number): Awaitable<unknown>;
+  /**
+   * Speed-up: sets the lifetime of a key of any type, and says whether there
+   * was one. Gives `undefined`, with nothing changed, if it has a header.
+   */
+  touch?(key: string, ttlMs: number): Awaitable<boolean | undefined>;
 
   /** Guarantee: writes only if the key is absent. */
   add?(key: string, stored: Stored, ttlMs: number): Awaitable<boolean>;

@@ -51,7 +51,9 @@ export class LocalBackend implements Backend {
   }
 
   /** There is nothing to reach. */
-  ping(): void {}
+  ping(): unknown {
+    return undefined;
+  }
 
   /** Forgets every entry. Locks stay with their holders. */
   close(): void {

@@ -1,0 +1,40 @@
+import type { RedisSettings } from "@tundralibs/drivers/redis/options";
+import type { Area, Awaitable, Backend, Store } from "../core/store.ts";
+import { library } from "./library.ts";
+import type { Remote } from "./remote.ts";
+
+/** A Redis backend that can be made before `npm:redis` has loaded. */
+export class RedisBackend implements Backend {
+  readonly kind = "pipelined";
+  readonly clockStepMs = 1;
+  readonly #settings: RedisSettings;
+  /** Made by the first call. */
+  remote?: Remote;
+
+  constructor(settings: RedisSettings) {
+    this.#settings = settings;
+  }
+
+  /** Runs `call` once the library has loaded, in order with the stores' calls. */
+  use<T>(call: (remote: Remote) => Awaitable<T>): Awaitable<T> {
+    return library.use((Class) => call(this.#open(Class)));
+  }
+
+  store(name: string, area: Area): Store {
+    return library.store((Class) => this.#open(Class).store(name, area), [
+      "touch",
+    ]);
+  }
+
+  ping(): Awaitable<void> {
+    return this.use((remote) => remote.ping());
+  }
+
+  close(): Promise<void> | undefined {
+    return this.remote?.close();
+  }
+
+  #open(Class: typeof Remote): Remote {
+    return this.remote ??= new Class(this.#settings);
+  }
+}

@@ -1,0 +1,202 @@
+import { Buffer, isUtf8 } from "node:buffer";
+import type { CodedError } from "@tundralibs/drivers";
+import {
+  Command,
+  type Kind,
+  type RedisSettings,
+  Refusal,
+  type Router,
+  type Word,
+  type Words,
+} from "@tundralibs/drivers/redis";
+import { fit } from "../core/codec.ts";
+import type { Stored } from "../core/entry.ts";
+import { isTooLarge } from "../core/errors.ts";
+import {
+  KEEP,
+  type KeyPage,
+  type Store,
+  type Versioned,
+} from "../core/store.ts";
+import type { Keyspace } from "./keyspace.ts";
+import { clear, scan } from "./scan.ts";
+import * as scripts from "./scripts.ts";
+
+// A revision is the stored bytes: as text, or in Base64 if they are not UTF-8.
+const TEXT = "t";
+const BYTES = "x";
+
+const orUndefined = <T>(reply: T | null): T | undefined => reply ?? undefined;
+
+const SET: Kind = { writes: true };
+const DONE: Kind<boolean> = { writes: true, read: Boolean };
+const COUNT: Kind<number | undefined> = { writes: true, read: orUndefined };
+const TOUCH: Kind<boolean | undefined> = {
+  writes: true,
+  read: (reply: number | null) => reply === null ? undefined : reply > 0,
+};
+const HEAD: Kind<string | undefined> = {
+  merge: (keys) => ["EVAL_RO", scripts.HEADS, String(keys.length), ...keys],
+  read: orUndefined,
+};
+const TTL: Kind<number | undefined> = { read: readTTL };
+
+/** The reply to `PTTL`, as milliseconds, `Infinity`, or `undefined` if absent. */
+export function readTTL(reply: number): number | undefined {
+  if (reply === -1) return Infinity;
+  return reply < 0 ? undefined : reply;
+}
+
+/** The words that give `SET` a lifetime. */
+export function lifetime(ttlMs: number): string[] {
+  if (ttlMs === KEEP) return ["KEEPTTL"];
+  return ttlMs ? ["PX", String(ttlMs)] : [];
+}
+
+/** The command, without its key, that gives any key a lifetime. */
+export function expiry(ttlMs: number): string[] {
+  return ttlMs ? ["PEXPIRE", String(ttlMs)] : ["PERSIST"];
+}
+
+function toBytes(revision: string): Word {
+  const rest = revision.slice(1);
+  return revision[0] === BYTES ? Buffer.from(rest, "base64") : rest;
+}
+
+/** The kinds of read that depend on the limit. Stores share them, so as to merge. */
+export class Reads {
+  readonly get: Kind<string | undefined>;
+  readonly peek: Kind<Versioned | undefined>;
+
+  constructor(maxBytes: number) {
+    this.get = {
+      merge: (keys) => ["MGET", ...keys],
+      read: (text: string | null) =>
+        text === null ? undefined : fit(text, maxBytes),
+    };
+    this.peek = {
+      binary: true,
+      read(bytes: Buffer | null): Versioned | undefined {
+        if (!bytes) return undefined;
+        const stored = fit(bytes.toString(), maxBytes);
+        const revision = isUtf8(bytes)
+          ? TEXT + stored
+          : BYTES + bytes.toString("base64");
+        return { stored, revision };
+      },
+    };
+  }
+}
+
+/** One key space on Redis. Each call is one command, queued at once. */
+export class RedisStore implements Store {
+  readonly #keys: Keyspace;
+  readonly #router: () => Router;
+  readonly #reads: Reads;
+  readonly #cluster: boolean;
+
+  constructor(
+    keys: Keyspace,
+    router: () => Router,
+    reads: Reads,
+    settings: RedisSettings,
+  ) {
+    this.#keys = keys;
+    this.#router = router;
+    this.#reads = reads;
+    this.#cluster = settings.cluster;
+  }
+
+  get(key: string): Promise<Stored | undefined> {
+    return this.#run(this.#reads.get, this.#keys.encode(key));
+  }
+
+  head(key: string): Promise<Stored | undefined> {
+    return this.#run(HEAD, this.#keys.encode(key));
+  }
+
+  peek(key: string): Promise<Versioned | undefined> {
+    const at = this.#keys.encode(key);
+    return this.#run(this.#reads.peek, at, ["GET", at]);
+  }
+
+  ttl(key: string): Promise<number | undefined> {
+    const at = this.#keys.encode(key);
+    return this.#run(TTL, at, ["PTTL", at]);
+  }
+
+  set(key: string, stored: Stored, ttlMs: number): Promise<unknown> {
+    const at = this.#keys.encode(key);
+    const words = ttlMs
+      ? ["SET", at, stored as string, "PX", String(ttlMs)]
+      : ["SET", at, stored as string];
+    return this.#run(SET, at, words).catch(async (error: CodedError) => {
+      // The older value must not go on being read as if it were current.
+      const refused = error instanceof Refusal &&
+        (error.code === "OPERATION_FAILED" || isTooLarge(error));
+      if (refused) await this.delete(key).catch(() => {});
+      throw error;
+    });
+  }
+
+  add(key: string, stored: Stored, ttlMs: number): Promise<boolean> {
+    const at = this.#keys.encode(key);
+    const words = ["SET", at, stored as string, "NX", ...lifetime(ttlMs)];
+    return this.#run(DONE, at, words);
+  }
+
+  swap(
+    key: string,
+    revision: string,
+    stored: Stored,
+    ttlMs: number,
+  ): Promise<boolean> {
+    const at = this.#keys.encode(key);
+    const rest = [stored as string, ...lifetime(ttlMs)];
+    const words = scripts.setIfEqual(at, toBytes(revision), rest);
+    return this.#run(DONE, at, words, revision.length + stored.length);
+  }
+
+  remove(key: string, revision: string): Promise<boolean> {
+    const at = this.#keys.encode(key);
+    const words = scripts.deleteIfEqual(at, toBytes(revision));
+    return this.#run(DONE, at, words, revision.length);
+  }
+
+  extend(key: string, stored: Stored, ttlMs: number): Promise<unknown> {
+    const at = this.#keys.encode(key);
+    const words = scripts.ifEqual(at, stored as string, ...expiry(ttlMs));
+    return this.#run(SET, at, words);
+  }
+
+  touch(key: string, ttlMs: number): Promise<boolean | undefined> {
+    const at = this.#keys.encode(key);
+    const words = ["EVAL", scripts.IF_BARE, "1", at, ...expiry(ttlMs)];
+    return this.#run(TOUCH, at, words);
+  }
+
+  count(key: string, by: number, ttlMs: number): Promise<number | undefined> {
+    const at = this.#keys.encode(key);
+    const rest = [String(by), ...lifetime(ttlMs)];
+    return this.#run(COUNT, at, ["EVAL", scripts.COUNT, "1", at, ...rest]);
+  }
+
+  delete(key: string): Promise<boolean> {
+    const at = this.#keys.encode(key);
+    return this.#run(DONE, at, ["UNLINK", at]);
+  }
+
+  async scan(cursor: string, prefix: string, count: number): Promise<KeyPage> {
+    const glob = this.#keys.glob(prefix);
+    const page = await scan(this.#router(), this.#cluster, cursor, glob, count);
+    return { ...page, keys: page.keys.map((key) => this.#keys.decode(key)) };
+  }
+
+  clear(): Promise<number> {
+    return clear(this.#router(), this.#cluster, this.#keys.glob(""));
+  }
+
+  #run<T>(kind: Kind<T>, key: Word, words?: Words, size?: number): Promise<T> {
+    return new Command(kind, key, words, size).via(this.#router());
+  }
+}

@@ -1,0 +1,9 @@
+/**
+ * Puts node-cache in a bundle: `import "@tundralibs/cacher/node-cache"`.
+ * Without a bundler, `NodeCacher` loads it by itself.
+ *
+ * @module
+ */
+import "@tundralibs/cacher-engines/node-cache";
+
+export { NodeCacher } from "./engines.ts";

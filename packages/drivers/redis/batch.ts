@@ -1,0 +1,53 @@
+import type { CodedError, Ticket } from "@tundralibs/compat/runtime";
+import { type Command, Merged } from "./command.ts";
+import type { Session } from "./session.ts";
+import { Wire } from "./wire.ts";
+
+/** Commands that share a write and a deadline. */
+export class Batch implements Ticket {
+  since: number;
+  readonly expire: () => void;
+  readonly commands: Command[] = [];
+  /** The calls in it, of which merged ones share a command. */
+  calls = 0;
+  size = 0;
+  /** How many of the commands have had their replies. */
+  answered = 0;
+  sent = false;
+  next?: Batch = undefined;
+  #merged?: Merged = undefined;
+
+  constructor(since: number, expire: (batch: Batch) => void) {
+    this.since = since;
+    this.expire = () => expire(this);
+  }
+
+  /** Only neighbours merge, so a read never passes a write in either direction. */
+  add(command: Command, merging: boolean): void {
+    const { kind } = command;
+    this.calls++;
+    this.size += command.size;
+    if (!kind.merge) {
+      this.#merged = undefined;
+      this.commands.push(command);
+      return;
+    }
+    if (!merging || this.#merged?.kind !== kind) {
+      this.commands.push(this.#merged = new Merged(kind, ""));
+    }
+    this.#merged!.members.push(command);
+  }
+
+  write(session: Session): void {
+    const wire = new Wire();
+    for (const command of this.commands) command.encode(wire, session.server);
+    this.sent = true;
+    session.write(wire.finish());
+  }
+
+  fail(error: CodedError): void {
+    for (const command of this.commands.slice(this.answered)) {
+      command.fail(error, this.sent);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+/**
+ * Pipelined connections to a Redis server, a Sentinel master or a Cluster, on
+ * `npm:redis`. Every command ends by its deadline, and none is replayed.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { Command, openRouter, readRedisSettings } from "@tundralibs/drivers/redis";
+ *
+ * const redis = openRouter(readRedisSettings({ host: "localhost" }));
+ * const hits = new Command({ writes: true }, "hits", ["INCR", "hits"]);
+ * assert.ok(Number(await hits.via(redis)) > 0);
+ * await redis.finish();
+ * ```
+ *
+ * @module
+ */
+import { ClusterRouter } from "./cluster.ts";
+import type { RedisSettings } from "./options.ts";
+import { type Router, SingleRouter } from "./router.ts";
+
+export { isMisrouted } from "./cluster.ts";
+export { Command, type Kind, Multi, PROBE, type Words } from "./command.ts";
+export {
+  Connection,
+  type Endpoint,
+  isTransient,
+  type RedisStatus,
+  type Tenant,
+} from "./connection.ts";
+export * from "./options.ts";
+export { Refusal } from "./refusal.ts";
+export type { Master, Router } from "./router.ts";
+export type { Listener, Server, Session } from "./session.ts";
+export { slotOf } from "./slot.ts";
+export { fromWord, toWord, type Wire, type Word } from "./wire.ts";
+
+/** Dials nothing yet. On Workers, each request needs one of its own. */
+export function openRouter(settings: RedisSettings): Router {
+  return settings.cluster
+    ? new ClusterRouter(settings)
+    : new SingleRouter(settings);
+}

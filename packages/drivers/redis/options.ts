@@ -1,0 +1,243 @@
+/**
+ * The options of a Redis connection. This module does not load `redis`.
+ *
+ * @module
+ */
+import {
+  type Address,
+  type EngineSSLOptions,
+  readAddress,
+  readTLS,
+  type TLSSettings,
+} from "@tundralibs/compat/net";
+import {
+  CodedError,
+  readFlag,
+  readNumber,
+  refuseUnknown,
+} from "@tundralibs/compat/runtime";
+import { type LimitOptions, type Limits, readLimits } from "../limits.ts";
+
+/** Servers as `"host:port"` or objects. One comma-separated string also works. */
+export type RedisNodes =
+  | readonly (string | { host: string; port?: number })[]
+  | string;
+
+/** How to find a master that Sentinel watches. */
+export interface RedisSentinelOptions {
+  /** The master's name, as in `sentinel monitor`. */
+  name: string;
+  /** The sentinels. Their default port is 26379. */
+  nodes: RedisNodes;
+  /** For the sentinels themselves. */
+  username?: string | null;
+  /** For the sentinels themselves. */
+  password?: string | null;
+  /** For the sentinels themselves. Default: as for the master. */
+  ssl?: boolean | EngineSSLOptions;
+}
+
+/** How to dial again after a failure. Each delay is jittered down by up to half. */
+export interface RedisRetryOptions {
+  /** The first delay, which then doubles. Default 25. */
+  baseDelayMs?: number;
+  /** The longest delay. Default 400. */
+  maxDelayMs?: number;
+  /**
+   * Redial a lost connection this many times, whether or not calls are made.
+   * By default it is redialled for as long as calls ask for it.
+   */
+  maxAttempts?: number;
+}
+
+/** How to reach Redis. Give one of `host`, `url`, `cluster` and `sentinel`. */
+export interface RedisOptions extends LimitOptions {
+  /** The name or IP address of the server. */
+  host?: string;
+  /** Default 6379. */
+  port?: number;
+  /** `redis://user:password@host:port/db`, or `rediss://` for TLS. */
+  url?: string | URL;
+  /** Some nodes of a Cluster, or `true` if `host` or `url` is one. */
+  cluster?: RedisNodes | boolean;
+  /** A master that Sentinel watches. */
+  sentinel?: RedisSentinelOptions;
+  /** An ACL user. It overrides that of `url`. */
+  username?: string | null;
+  /** It may be given alone, and overrides that of `url`. */
+  password?: string | null;
+  /** The database. Default 0. */
+  db?: number;
+  /** `true` for TLS with the system's CAs, or the details. */
+  ssl?: boolean | EngineSSLOptions;
+  /** How to dial again after a failure. */
+  retry?: RedisRetryOptions;
+  /** The limit on connecting and logging in. Default: `timeoutMs`. */
+  readyTimeoutMs?: number;
+  /**
+   * While the server is down, a call waits for it until its deadline instead
+   * of failing at once. Default false.
+   */
+  offlineQueue?: boolean;
+}
+
+/** The names in {@linkcode RedisOptions}, apart from the limits. */
+export const REDIS_OPTIONS: readonly string[] = [
+  "host",
+  "port",
+  "url",
+  "cluster",
+  "sentinel",
+  "username",
+  "password",
+  "db",
+  "ssl",
+  "retry",
+  "readyTimeoutMs",
+  "offlineQueue",
+];
+
+/** What it takes to be let in by a server. */
+export interface Access {
+  /** Absent for plain text. */
+  tls?: TLSSettings;
+  /** The username and the password. */
+  login?: [string, string];
+  /** The database. */
+  db: number;
+}
+
+/** {@linkcode RedisOptions}, checked and with defaults. */
+export interface RedisSettings extends Access, Limits {
+  /** The server, the Cluster's first nodes, or the sentinels. */
+  nodes: Address[];
+  /** Whether `nodes` belong to a Cluster. */
+  cluster: boolean;
+  /** Set if `nodes` are sentinels. */
+  sentinel?: Access & { name: string };
+  /** As given. */
+  retry: RedisRetryOptions;
+  /** The limit on connecting and logging in. */
+  readyTimeoutMs: number;
+  /** Whether calls wait for a server that is down. */
+  offlineQueue: boolean;
+}
+
+const PORT = 6379;
+const COUNT = { min: 1, max: 86_400_000, whole: true };
+// Not the URL class, which refuses a password with "/" or "#" in it.
+const SHAPE =
+  /^redis(s?):\/\/(?:([^:]*)(?::(.*))?@)?([^/?#@]+)(?:\/(\d+)?)?$/is;
+
+function refuse(message: string): never {
+  throw new CodedError("CONFIG_INVALID", message);
+}
+
+/** The options, with those that `url` stands for. The URL is never shown. */
+function withURL(options: RedisOptions): RedisOptions {
+  const { url, port, username, password, db, ssl } = options;
+  const [, secure, user = "", secret = "", host, path] =
+    SHAPE.exec(String(url).trim()) ??
+      refuse('url must look like "redis://user:password@host:6379/0"');
+  if (secure && ssl != null && !readTLS(ssl)) {
+    refuse("The URL asks for TLS but the ssl option turns it off");
+  }
+  if (path && db != null && Number(path) !== Number(db)) {
+    refuse(`url names database ${path} but db names another: give only one`);
+  }
+  try {
+    return {
+      host,
+      port,
+      username: username || decodeURIComponent(user),
+      password: password || decodeURIComponent(secret),
+      db: db ?? Number(path ?? 0),
+      ssl: ssl ?? Boolean(secure),
+    };
+  } catch {
+    refuse('url has a stray "%" in its username or password: write "%25"');
+  }
+}
+
+function readAccess({ username, password, db, ssl }: RedisOptions): Access {
+  const [user, secret] = [username ?? "", password ?? ""];
+  if (typeof user !== "string" || typeof secret !== "string") {
+    refuse("username and password must be text");
+  }
+  return {
+    tls: readTLS(ssl),
+    login: user || secret ? [user.trim() || "default", secret] : undefined,
+    db: readNumber("db", db ?? 0, { ...COUNT, min: 0 }),
+  };
+}
+
+function readNodes(name: string, nodes: unknown, port: number): Address[] {
+  const list = typeof nodes === "string"
+    ? nodes.split(",").filter((node) => node.trim())
+    : nodes;
+  if (!Array.isArray(list) || list.length === 0) {
+    refuse(`${name} must list at least one server, as "host:port"`);
+  }
+  return list.map((node) => readAddress(node?.host ?? node, node?.port, port));
+}
+
+function readSentinel(
+  sentinel: RedisSentinelOptions,
+  ssl: RedisOptions["ssl"],
+): RedisSettings["sentinel"] {
+  const known = ["name", "nodes", "username", "password", "ssl"];
+  refuseUnknown("sentinel", sentinel, known);
+  const name = typeof sentinel.name === "string" && sentinel.name.trim() ||
+    refuse("sentinel.name must be the name of the master");
+  return { name, ...readAccess({ ...sentinel, ssl: sentinel.ssl ?? ssl }) };
+}
+
+function readRetry(given: RedisRetryOptions): RedisRetryOptions {
+  refuseUnknown("retry", given, ["baseDelayMs", "maxDelayMs", "maxAttempts"]);
+  const retry: RedisRetryOptions = Object.fromEntries(
+    Object.entries(given).filter(([, value]) => value !== undefined)
+      .map(([name, n]) => [name, readNumber(`retry.${name}`, n, COUNT)]),
+  );
+  if (retry.baseDelayMs! > retry.maxDelayMs!) {
+    refuse("retry.baseDelayMs cannot be more than retry.maxDelayMs");
+  }
+  return retry;
+}
+
+/**
+ * Checks the options and fills in the defaults.
+ *
+ * @throws {CodedError} `CONFIG_MISSING` or `CONFIG_INVALID`.
+ */
+export function readRedisSettings(options: RedisOptions): RedisSettings {
+  const { url, sentinel, readyTimeoutMs } = options;
+  const given = options.cluster ?? false;
+  const listed = !/^\s*(true|false)\s*$/i.test(String(given));
+  const cluster = listed || readFlag("cluster", given);
+  const ways = [options.host, url, sentinel, listed].filter(Boolean);
+  if (ways.length > 1 || sentinel && cluster) {
+    refuse("Give only one of host, url, cluster and sentinel");
+  }
+  const server = url ? withURL(options) : options;
+  if (server.port != null && (listed || sentinel)) {
+    refuse("port goes with host: give each node its own");
+  }
+  const [access, limits] = [readAccess(server), readLimits(options)];
+  if (cluster && access.db) refuse("A Cluster has only database 0");
+  return {
+    ...access,
+    ...limits,
+    cluster,
+    sentinel: sentinel ? readSentinel(sentinel, server.ssl) : undefined,
+    nodes: sentinel
+      ? readNodes("sentinel.nodes", sentinel.nodes, 26379)
+      : listed
+      ? readNodes("cluster", given, PORT)
+      : [readAddress(server.host, server.port, PORT)],
+    retry: readRetry(options.retry ?? {}),
+    readyTimeoutMs: readyTimeoutMs === undefined
+      ? limits.timeoutMs
+      : readNumber("readyTimeoutMs", readyTimeoutMs, COUNT),
+    offlineQueue: readFlag("offlineQueue", options.offlineQueue ?? false),
+  };
+}
