@@ -7,7 +7,6 @@ import { after, test } from "node:test";
 import { findExamples } from "./harness/examples.ts";
 import { run } from "./harness/process.ts";
 import {
-  freePort,
   startAll,
   startMemcached,
   startRedis,
@@ -38,10 +37,7 @@ async function startLane() {
   const [redis, ...memcacheds] = servers;
   const ports = { 6379: redis.port };
   for (const [i, { port }] of memcacheds.entries()) ports[11211 + i] = port;
-  const spare = await Promise.all([freePort(), freePort(), freePort()]);
-  const allowed = [...Object.values(ports), ...spare].map((port) =>
-    `127.0.0.1:${port}`
-  );
+  const defaults = Object.keys(ports).map((port) => `127.0.0.1:${port}`);
 
   async function runExample({ file }) {
     await Promise.all([
@@ -57,14 +53,15 @@ async function startLane() {
         `--preload=${join(ROOT, "tests/harness/redirect.ts")}`,
       ],
       ...[
-        `--allow-net=${allowed}`,
+        "--allow-net=127.0.0.1",
+        `--deny-net=${defaults}`,
         "--allow-env",
         "--allow-read",
         "--allow-sys",
         file,
       ],
     ], {
-      env: { CACHER_TEST_PORTS: JSON.stringify({ ports, spare }) },
+      env: { CACHER_TEST_PORTS: JSON.stringify(ports) },
       timeoutMs: 30_000,
     });
   }
@@ -105,14 +102,17 @@ test("every example passes deno check", async () => {
   ]);
 });
 
-const start = (...args) =>
-  run([deno, "task", "start", ...args], { cwd: ROOT, timeoutMs: 30_000 });
+const start = (url) =>
+  run([deno, "task", "start", url], { cwd: ROOT, timeoutMs: 30_000 });
 
-test("the start command works with no server", async () => {
-  assert.match(await start(), /\S/);
+test("npm start works with no server", async () => {
+  assert.match(
+    await run(["npm", "start"], { cwd: ROOT, timeoutMs: 120_000 }),
+    /MEMORY/,
+  );
 });
 
-test("the start command uses the server whose URL it is given", async () => {
+test("deno task start uses the server whose URL it is given", async () => {
   await using memcached = await startMemcached();
   await start(memcached.url);
   assert.match(await memcached.send("stats\r\n"), /STAT cmd_set [1-9]/);

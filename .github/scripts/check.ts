@@ -15,6 +15,7 @@ import {
 const deno = (...args: string[]) =>
   run([process.execPath, ...args], { cwd: ROOT, env: { NO_COLOR: "1" } });
 
+const exported = Object.values(entryPoints());
 const tooling = [".github/scripts", "docs/examples", "tests/harness"]
   .flatMap(filesUnder)
   .filter((file) => file.endsWith(".ts") && !/\.(test|suite)\.ts$/.test(file));
@@ -39,12 +40,10 @@ const checks: [name: string, check: () => unknown][] = [
   ["deno lint", () => deno("lint")],
   [
     "deno check",
-    () => deno("check", ...Object.values(entryPoints()), ...tooling),
+    () => deno("check", ...exported, ...tooling),
   ],
-  ...members().map((member): [string, () => unknown] => [
-    `deno doc --lint ${member.name}`,
-    () => deno("doc", "--lint", ...Object.values(entryPoints([member]))),
-  ]),
+  // In one run, or a type that a sibling package exports would be taken for a private one.
+  ["deno doc --lint", () => deno("doc", "--lint", ...exported)],
   [
     "deno publish --dry-run",
     () => deno("publish", "--dry-run", "--allow-dirty"),

@@ -1,18 +1,17 @@
 /**
  * Preloaded by Deno before an example from the docs: rewrites the addresses that it uses, so that
- * the example itself runs as written. Deno's permissions allow only the rewritten addresses.
+ * the example itself runs as written. Deno's permissions bar other hosts and default ports.
  */
 
-import { Server, Socket } from "node:net";
+import { type AddressInfo, Server, Socket } from "node:net";
 
 const HOST = "127.0.0.1";
 const LOCAL = ["localhost", HOST, "::1", "[::1]"];
 
-/** `ports` leads from a port in the docs to a test server; `spare` is for the example's own. */
-const { ports, spare }: { ports: Record<number, number>; spare: number[] } =
-  JSON.parse(
-    Deno.env.get("CACHER_TEST_PORTS")!,
-  );
+/** From a port in the docs to the test server that stands for it. */
+const ports: Record<number, number> = JSON.parse(
+  Deno.env.get("CACHER_TEST_PORTS")!,
+);
 
 function destination(host = "localhost", port: unknown): number {
   const target = LOCAL.includes(host) && ports[Number(port)];
@@ -24,9 +23,9 @@ function destination(host = "localhost", port: unknown): number {
   Deno.exit(1);
 }
 
-function listenOn(port: unknown): number {
-  const free = spare.pop()!;
-  return ports[Number(port)] = ports[free] = free;
+/** Lets the example reach a server of its own, by the port it asked for or the one it got. */
+function listening(asked: unknown, port: number): void {
+  ports[Number(asked)] = ports[port] = port;
 }
 
 const isFunction = (value: unknown) => typeof value === "function";
@@ -50,19 +49,25 @@ Socket.prototype.connect = function (...given: Arguments) {
 
 const { listen } = Server.prototype;
 Server.prototype.listen = function (...given: Arguments) {
-  const port = listenOn(given[0]?.port ?? given[0]);
-  return Reflect.apply(listen, this, [port, HOST, given.find(isFunction)]);
+  this.prependOnceListener("listening", () => {
+    listening(given[0]?.port ?? given[0], (this.address() as AddressInfo).port);
+  });
+  return Reflect.apply(listen, this, [0, HOST, given.find(isFunction)]);
 };
 
 const { serve } = Deno;
 Object.defineProperty(Deno, "serve", {
   value(...given: Arguments) {
-    const options = isFunction(given[0]) ? {} : given[0];
-    const address = { hostname: HOST, port: listenOn(options.port ?? 8000) };
-    return serve(
-      { ...options, ...address },
-      given.find(isFunction) ?? options.handler,
-    );
+    const options: Deno.ServeTcpOptions & Deno.ServeInit = isFunction(given[0])
+      ? {}
+      : given[0];
+    const handler =
+      (given.find(isFunction) ?? options.handler) as Deno.ServeHandler<
+        Deno.NetAddr
+      >;
+    const server = serve({ ...options, hostname: HOST, port: 0 }, handler);
+    listening(options.port ?? 8000, server.addr.port);
+    return server;
   },
 });
 
