@@ -3,7 +3,7 @@ import { entries, outlasting } from "../keyv/adapting.ts";
 
 /** A session as JSON keeps it. */
 export interface SessionData {
-  cookie?: { expires?: string | null };
+  cookie?: { expires?: string | null; originalMaxAge?: number | null };
 }
 
 /** `null` marks an id as destroyed. */
@@ -18,6 +18,18 @@ function endOf({ cookie }: SessionData): number | undefined {
 
 function isLive(kept: Kept | undefined): kept is SessionData {
   return Boolean(kept) && Date.now() < (endOf(kept!) ?? Infinity);
+}
+
+/**
+ * Whether a renewal is older than the one kept, and not a shorter `maxAge`. A
+ * long response dates its cookie when it sends its headers, and touches at its end.
+ */
+function isOvertaken(renewal: SessionData, kept: SessionData): boolean {
+  const [end, keptEnd] = [endOf(renewal), endOf(kept)];
+  if (end === undefined || keptEnd === undefined) return false;
+  const cut = kept.cookie!.originalMaxAge! - renewal.cookie!.originalMaxAge!;
+  // express-session works `originalMaxAge` out from the clock, so it drifts.
+  return end < keptEnd && cut < 1000;
 }
 
 /** A copy made now, since the request goes on changing the original. */
@@ -67,7 +79,10 @@ export class Sessions {
     await this.#write(
       id,
       renewal,
-      (kept) => isLive(kept) ? { ...kept, ...renewal } : undefined,
+      (kept) =>
+        isLive(kept) && !isOvertaken(renewal, kept)
+          ? { ...kept, ...renewal }
+          : undefined,
     );
   }
 

@@ -1,5 +1,6 @@
 import type { AbstractEngine } from "@tundralibs/cacher-engines";
 import { checkCache, entries, outlasting, section } from "./adapting.ts";
+import { Emitter } from "./emitter.ts";
 
 /** A value to store, as Keyv has serialized it. */
 export interface KeyvEntry {
@@ -23,7 +24,7 @@ function unwrap<Value>(kept: Kept | undefined): Value | undefined {
 }
 
 /** What the stores for Keyv 5 and Keyv 6 have in common. */
-export abstract class KeyvStoreBase {
+export abstract class KeyvStoreBase extends Emitter {
   readonly #parent: AbstractEngine;
   #namespace?: string;
   #cache?: AbstractEngine;
@@ -34,6 +35,7 @@ export abstract class KeyvStoreBase {
    * @throws {CacherEngineError} `CONFIG_INVALID` if `cache` is not a cache.
    */
   constructor(cache: AbstractEngine) {
+    super();
     checkCache("A Keyv store", cache);
     this.#parent = cache;
   }

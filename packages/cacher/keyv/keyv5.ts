@@ -18,20 +18,13 @@ import { KeyvStoreBase } from "./base.ts";
 export class Keyv5Store extends KeyvStoreBase {
   /** Keyv offers `iterator()` only for the dialects on its own list. */
   readonly opts: { dialect: string } = { dialect: "redis" };
-  readonly #listeners: ((error: unknown) => void)[] = [];
 
-  /** Listens for `"error"`: a failed `get`, which Keyv would turn into a silent miss. */
-  on(event: string, listener: (error: unknown) => void): this {
-    if (event === "error") this.#listeners.push(listener);
-    return this;
-  }
-
-  /** Reads a value. */
+  /** Reads a value. A failure is also an `"error"` event, as Keyv would hide it. */
   override async get<Value>(key: string): Promise<Value | undefined> {
     try {
       return await super.get(key);
     } catch (error) {
-      for (const listener of this.#listeners) listener(error);
+      this.emit("error", error);
       throw error;
     }
   }

@@ -1,10 +1,49 @@
 import { misconfigured } from "./adapting.ts";
 import { type KeyvEntry, KeyvStoreBase } from "./base.ts";
 
+/** The methods that Keyv 6 looks for. */
+export const KEYV6_METHODS = [
+  "get",
+  "getMany",
+  "has",
+  "hasMany",
+  "set",
+  "setMany",
+  "delete",
+  "deleteMany",
+  "clear",
+  "disconnect",
+  "iterator",
+] as const;
+
+/** How a store describes itself to Keyv 6. */
+export interface Keyv6Capabilities {
+  /** It is a whole adapter. */
+  compatible: true;
+  /** It is not a `Map`. */
+  store: "keyvStorage";
+  /** It takes expiry as a time, and enforces it. */
+  expires: true;
+  /** It has every method. */
+  methods: Record<
+    typeof KEYV6_METHODS[number],
+    { exists: true; methodType: "async" }
+  >;
+}
+
 /** A store for Keyv 6, which gives expiry as a time. */
 export class Keyv6Store extends KeyvStoreBase {
   /** Tells Keyv to use this store directly, with absolute expiry. */
-  readonly capabilities: { expires: true } = { expires: true };
+  readonly capabilities: Keyv6Capabilities = {
+    compatible: true,
+    store: "keyvStorage",
+    expires: true,
+    methods: Object.fromEntries(
+      KEYV6_METHODS.map((
+        name,
+      ) => [name, { exists: true, methodType: "async" }]),
+    ) as Keyv6Capabilities["methods"],
+  };
 
   /**
    * Stops Keyv 5, which reads this, and whose lifetimes would be taken for

@@ -4,5 +4,10 @@
  * @module
  */
 export type { KeyvEntry, KeyvStoreBase } from "./base.ts";
+export type { Emitter, EventName, Listener } from "./emitter.ts";
 export { Keyv5Store } from "./keyv5.ts";
-export { Keyv6Store } from "./keyv6.ts";
+export {
+  type KEYV6_METHODS,
+  type Keyv6Capabilities,
+  Keyv6Store,
+} from "./keyv6.ts";
