@@ -1,4 +1,8 @@
-import type { AbstractEngine, CacherOptions } from "@tundralibs/cacher-engines";
+import type {
+  AbstractEngine,
+  CacherOptions,
+  Store,
+} from "@tundralibs/cacher-engines";
 
 /** One test, for any runner. Cases can run at the same time. */
 export interface Case {
@@ -30,4 +34,12 @@ export interface Subject {
   clockStepMs?: number;
   /** How long a local tier may serve what another instance has changed. Default 0. */
   staleMs?: number;
+  /**
+   * Reaches behind a cache to the keys of its tags or locks. With it, more
+   * cases check that those keys expire, and what their eviction does.
+   */
+  behind?(
+    cache: AbstractEngine,
+    area: "tag" | "lock",
+  ): Pick<Store, "ttl" | "delete">;
 }

@@ -1,0 +1,63 @@
+import type { Case, Subject } from "../types.ts";
+import { batchRules } from "./batches.ts";
+import { conditionalRules } from "./conditional.ts";
+import { counterRules } from "./counters.ts";
+import { inputRules } from "./input.ts";
+import { invalidationRules } from "./invalidation.ts";
+import { keyRules } from "./keys.ts";
+import { lifetimeRules } from "./lifetimes.ts";
+import { listingRules } from "./listing.ts";
+import { livenessRules } from "./liveness.ts";
+import { loadingRules } from "./loading.ts";
+import { lockRules } from "./locks.ts";
+import { namespaceRules } from "./namespaces.ts";
+import { operationRules } from "./operations.ts";
+import { orderRules } from "./order.ts";
+import { toCases } from "./rule.ts";
+import { staleRules } from "./stale.ts";
+import { tagRules } from "./tags.ts";
+import { ttlRules } from "./ttl.ts";
+import { valueRules } from "./values.ts";
+
+/**
+ * The cases that every engine must pass. Making them does no I/O.
+ *
+ * Each works in namespaces of its own, with random names. Many wait a few
+ * seconds for a lifetime to pass, so run them at the same time.
+ *
+ * @example
+ * ```ts
+ * import { MemoryCacher } from "@tundralibs/cacher/engines";
+ * import { conformanceCases } from "@tundralibs/cacher-conformance";
+ *
+ * const cases = conformanceCases({
+ *   create: (name, options) => new MemoryCacher(name, options),
+ *   shared: false,
+ * });
+ * const batches = cases.filter(({ name }) => name.startsWith("batches:"));
+ * await Promise.all(batches.map(({ run }) => run()));
+ * ```
+ */
+export function conformanceCases(subject: Subject): Case[] {
+  // Those that wait the longest start first.
+  return toCases(subject, {
+    tags: tagRules,
+    lifetimes: lifetimeRules,
+    locks: lockRules,
+    ttl: ttlRules,
+    counters: counterRules,
+    conditional: conditionalRules,
+    namespaces: namespaceRules,
+    loading: loadingRules,
+    invalidation: invalidationRules,
+    stale: staleRules,
+    liveness: livenessRules,
+    values: valueRules,
+    keys: keyRules,
+    order: orderRules,
+    batches: batchRules,
+    listing: listingRules,
+    operations: operationRules,
+    input: inputRules,
+  });
+}

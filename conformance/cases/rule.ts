@@ -1,0 +1,74 @@
+import { codeOf } from "../assert.ts";
+import { toCase } from "../trial.ts";
+import type { Capability, Case, Subject } from "../types.ts";
+import { CALLS } from "./calls.ts";
+import { Scene, TooSlow } from "./scene.ts";
+
+/** A case, before it has a subject. */
+export interface Rule {
+  name: string;
+  /** If the engine may refuse one of these and does, the refusal is the result. */
+  needs?: readonly Capability[];
+  /** Leaves the rule out for a subject that it says nothing about. */
+  applies?(subject: Subject): unknown;
+  run(scene: Scene): Promise<void>;
+}
+
+/** For rules that need two instances on the same entries. */
+export function isShared({ shared = true }: Subject): boolean {
+  return shared;
+}
+
+/** The same rules, each needing `capability` as well. */
+export function needing(capability: Capability, rules: Rule[]): Rule[] {
+  return rules.map((rule) => ({
+    ...rule,
+    needs: [capability, ...rule.needs ?? []],
+  }));
+}
+
+const SLOWEST_PACE = 8;
+
+async function refuses(scene: Scene, capability: Capability): Promise<boolean> {
+  if (scene.subject.capabilities?.includes(capability)) return false;
+  const [probe] = Object.values(CALLS[capability]);
+  try {
+    await probe(scene.open({}, `${scene.name}-probe`));
+    return false;
+  } catch (error) {
+    if (codeOf(error) === "OPERATION_NOT_SUPPORTED") return true;
+    throw error;
+  }
+}
+
+async function attempt(
+  subject: Subject,
+  rule: Rule,
+  pace: number,
+): Promise<void> {
+  try {
+    await toCase(subject, rule.name, async (trial) => {
+      const scene = new Scene(trial, pace);
+      for (const capability of rule.needs ?? []) {
+        if (await refuses(scene, capability)) return;
+      }
+      await rule.run(scene);
+    }).run();
+  } catch (error) {
+    if (!(error instanceof TooSlow) || pace >= SLOWEST_PACE) throw error;
+    await attempt(subject, rule, pace * 2);
+  }
+}
+
+/** The cases for the rules that apply to `subject`, each named after its group. */
+export function toCases(
+  subject: Subject,
+  groups: Record<string, readonly Rule[]>,
+): Case[] {
+  return Object.entries(groups).flatMap(([group, rules]) =>
+    rules.filter(({ applies }) => !applies || applies(subject)).map((rule) => ({
+      name: `${group}: ${rule.name}`,
+      run: () => attempt(subject, rule, 1),
+    }))
+  );
+}
