@@ -9,7 +9,6 @@ import { BufferBytes, NOT_PLAIN, Walk } from "./walk.ts";
 /** Starts a body in devalue's format. No JSON text starts with it. */
 const RICH = "!";
 const RICH_CODE = RICH.charCodeAt(0);
-const HEAP_BYTES_PER_VALUE = 40;
 
 const REDUCERS = {
   Buffer: (value: unknown) => value instanceof BufferBytes && value.bytes,
@@ -33,9 +32,9 @@ export function encode(
     const plain = walk.plain(value, snapshot);
     if (plain === NOT_PLAIN) return fit(encodeOther(value, maxBytes), maxBytes);
     if (walk.length > maxBytes) throw tooLarge(walk.length, maxBytes);
-    if (!snapshot) return fit(JSON.stringify(plain), maxBytes);
-    const heapBytes = walk.length + walk.values * HEAP_BYTES_PER_VALUE;
-    return new Snapshot(plain, walk.length, heapBytes);
+    // An object such as `{ 404: 1 }` has a slot for every lower index too.
+    if (!snapshot || walk.indexed) return fit(JSON.stringify(plain), maxBytes);
+    return new Snapshot(plain, walk.length, walk.length + walk.overhead);
   } catch (cause) {
     if (cause instanceof CodedError || cause instanceof CacherError) {
       throw cause;

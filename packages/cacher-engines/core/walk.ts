@@ -1,10 +1,14 @@
 import { isBuffer } from "@tundralibs/compat/runtime";
 import { tooLarge } from "@tundralibs/drivers";
 import { invalid } from "./errors.ts";
-import { detach } from "./snapshot.ts";
+import { detach, textBytes } from "./snapshot.ts";
 
 /** How deeply a value may nest. */
 export const MAX_DEPTH = 256;
+
+/** What a value, or the name of a property, costs besides its text. */
+const HEAP_BYTES_PER_PART = 40;
+const NINE = "9".charCodeAt(0);
 
 /** What {@linkcode Walk.plain} gives for anything that JSON would change. */
 export const NOT_PLAIN: unique symbol = Symbol("not plain");
@@ -22,8 +26,10 @@ export class BufferBytes {
 export class Walk {
   /** The least length that the text of all seen so far could have. */
   length = 0;
-  /** How many values have been seen. */
-  values = 0;
+  /** About how much of the heap a copy takes, beyond `length`. */
+  overhead = 0;
+  /** Whether a property's name may be an index, such as `404`. */
+  indexed = false;
   /** Whether `normalize` kept anything that JSON cannot hold. */
   rich = false;
   readonly #maxBytes: number;
@@ -34,10 +40,12 @@ export class Walk {
 
   /** A plain JSON value itself, or with `copy` a copy; else `NOT_PLAIN`. */
   plain(value: unknown, copy: boolean, depth = 0): unknown {
-    this.values++;
+    this.overhead += HEAP_BYTES_PER_PART;
     if (typeof value === "string") {
       this.length += value.length + 2;
-      return copy ? detach(value) : value;
+      if (!copy) return value;
+      this.overhead += textBytes(value) - value.length;
+      return detach(value);
     }
     this.length++;
     if (typeof value === "number") {
@@ -55,7 +63,10 @@ export class Walk {
         const item = this.plain(source[name], copy, depth + 1);
         if (item === NOT_PLAIN || name === "__proto__") return NOT_PLAIN;
         this.length += name.length + 3;
-        if (copy) result[name] = item;
+        if (!copy) continue;
+        this.overhead += HEAP_BYTES_PER_PART;
+        if (name.charCodeAt(0) <= NINE) this.indexed ||= /^\d/.test(name);
+        result[name] = item;
       }
       return result;
     }

@@ -1,6 +1,6 @@
 import type { Stored } from "../core/entry.ts";
 import { CacherEngineError } from "../core/errors.ts";
-import { detach } from "../core/snapshot.ts";
+import { detach, textBytes } from "../core/snapshot.ts";
 import {
   KEEP,
   type KeyPage,
@@ -133,8 +133,8 @@ export class LocalStore implements Store {
     stored: Stored,
     expiresAt: number,
   ): Promise<never> | undefined {
-    const bytes = SLOT_BYTES + key.length +
-      (typeof stored === "string" ? stored.length : stored.heapBytes);
+    const bytes = SLOT_BYTES + textBytes(key) +
+      (typeof stored === "string" ? textBytes(stored) : stored.heapBytes);
     if (bytes <= this.#maxBytes) {
       const slot = { stored, expiresAt, revision: ++this.#revisions, bytes };
       return void this.#slots.set(
