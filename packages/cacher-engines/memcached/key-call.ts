@@ -26,7 +26,8 @@ export class KeyCall extends Call {
   referee?: Referee = undefined;
 
   constructor(verb: Verb, userKey: string, rest?: string, data?: string) {
-    super(verb, "", rest, data);
+    // Until it has its wire key, this one counts towards the queue's bytes.
+    super(verb, userKey, rest, data);
     this.userKey = userKey;
   }
 

@@ -1,4 +1,4 @@
-import { allocateBytes } from "../runtime/bytes.ts";
+import { allocateBytes, encodeText } from "../runtime/bytes.ts";
 import { CodedError } from "../runtime/errors.ts";
 import { builtin } from "../runtime/host.ts";
 import type { DialOptions, Socket } from "./socket.ts";
@@ -7,6 +7,8 @@ import type { TLSSettings } from "./tls.ts";
 type Net = typeof import("node:net");
 type TLS = typeof import("node:tls");
 type FS = typeof import("node:fs");
+
+const BACKLOG_BYTES = 1 << 20;
 
 /** What `node:tls` needs to connect. */
 export interface NodeTLSOptions {
@@ -82,6 +84,12 @@ export function dialNode(options: DialOptions): Promise<Socket> {
       socket.setNoDelay(true).setKeepAlive(true, 30_000).unref();
       resolve({
         write(parts): void {
+          // Text that waits behind a full socket is given three bytes a character.
+          if (socket.writableLength > BACKLOG_BYTES) {
+            parts = parts.map((part) =>
+              typeof part === "string" ? encodeText(part) : part
+            );
+          }
           if (parts.length === 1) return void socket.write(parts[0]);
           socket.cork();
           for (const part of parts) socket.write(part);
