@@ -1,6 +1,6 @@
 import type { AbstractEngine } from "@tundralibs/cacher-engines";
 import { between, check, equal } from "../assert.ts";
-import { promptly, until } from "../waiting.ts";
+import { promptly, sleep, until } from "../waiting.ts";
 import {
   fails,
   LONG,
@@ -39,6 +39,20 @@ export const OUTAGES: Scripts = {
     equal(healthy, false, "health() must notice a silent server");
     await relay.heal();
     await recovered(() => cache.set("k", 2));
+  },
+
+  async "counts a clear's wait for earlier calls towards its deadline"(
+    { relay, connect },
+  ) {
+    const cache = await connect({ timeoutMs: 1500 });
+    await relay.inject({ kind: "blackHole" });
+    const failure = (call: Promise<unknown>): Promise<number> =>
+      fails(call, [...OUTAGE, "OUTCOME_UNKNOWN"], "Silence must be an error")
+        .then(() => performance.now());
+    const read = failure(cache.get("k"));
+    await sleep(200);
+    const [cleared, first] = await Promise.all([failure(cache.clear()), read]);
+    between(cleared - first, -100, 1400, "A second deadline must not begin");
   },
 
   async "leaves no write in doubt on a server that never answered"(

@@ -182,9 +182,14 @@ export function deleteMany(
 
 /** Removes every entry, and counts them if the store can. */
 export function clear(space: Space): Promise<number | undefined> {
-  return space.order().hold(
-    "all",
-    { writes: true, paged: true },
-    (turn) => turn.write(() => space.store.clear()),
-  );
+  const { kind, store } = space;
+  return space.order().hold("all", { writes: true }, async (turn) => {
+    if (kind === "pipelined" && store.scan) {
+      // Each page has its own deadline. Were the first to have one too, a wait
+      // for earlier calls to time out would be followed by a second.
+      await readHead(space, "");
+      turn.since = Infinity;
+    }
+    return turn.write(() => store.clear());
+  });
 }
