@@ -1,0 +1,43 @@
+/** What goes wrong around a round: faults on the way to a server, and evictions in it. */
+
+import { connect } from "node:net";
+import type { Random } from "./random.ts";
+
+export function someFault(random: Random) {
+  return random.pick([
+    { kind: "split" },
+    { kind: "delay", ms: 1 + random.below(20) },
+    { kind: "hold" },
+    { kind: "stall" },
+    { kind: "blackHole" },
+    { kind: "reset", afterBytes: random.below(3000) },
+    { kind: "garbage" },
+    { kind: "refuse" },
+  ]);
+}
+
+/** Sends one command on a connection of its own. A server that is down gives "". */
+function ask({ host, port }, command: string): Promise<string> {
+  return new Promise((resolve) => {
+    let reply = "";
+    const socket = connect(port, host).setEncoding("utf8");
+    socket.on("data", (text) => reply += text).on("error", () => {});
+    socket.on("close", () => resolve(reply));
+    socket.write(`${command}\r\nquit\r\n`);
+  });
+}
+
+/** For each kind of server, the `evict` of a round. */
+export const EVICTORS = {
+  memcached: (server) => async (name, { key, tag }) => {
+    const counter = `${name}:__ns_version__`;
+    let target = tag ? `:tag:${name}:${tag}` : counter;
+    if (key) {
+      const version = (await ask(server, `get ${counter}`)).split("\r\n")[1];
+      target = `${name}:v${version}:${key}`;
+    }
+    return ask(server, `delete ${target.replaceAll(" ", "%20")}`);
+  },
+  redis: (server) => (name, { key = "", tag }) =>
+    ask(server, `DEL "${tag ? `:tag:${name}:${tag}` : `${name}:${key}`}"`),
+};

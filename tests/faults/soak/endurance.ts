@@ -1,0 +1,113 @@
+/** Rounds of the model on every networked engine, while faults come and servers die. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { startRelay } from "@tundralibs/cacher-conformance/faults";
+import { ENGINES } from "../engines.ts";
+import { EVICTORS, someFault } from "../model/chaos.ts";
+import { Random } from "../model/random.ts";
+import { playRound } from "../model/round.ts";
+import { liveHeap } from "../scripts/heap.ts";
+import { stopAll } from "../servers.ts";
+
+const NAMESPACES_EACH = 4;
+const HEAP_SAMPLES = 40;
+
+export type Goal = { ms: number; calls: number; seed: number };
+
+function newTally() {
+  return {
+    calls: 0,
+    failed: 0,
+    values: 0,
+    unsettled: 0,
+    wrong: [] as string[],
+    faults: {} as Record<string, number>,
+    heaps: [] as number[],
+    minutes: 0,
+  };
+}
+
+/** One fault from start to end. Some outlast the default deadline. Gives its name. */
+async function strike(random: Random, servers, relays): Promise<string> {
+  const kind = random.pick(Object.keys(servers));
+  const [server, lasts] = [servers[kind], () => sleep(random.below(2500))];
+  if (random.oneIn(5)) {
+    await server.kill();
+    await lasts();
+    await server.restart();
+    return "kill";
+  }
+  if (random.oneIn(8)) {
+    server.signal("SIGSTOP");
+    await lasts();
+    server.signal("SIGCONT");
+    return "freeze";
+  }
+  const struck = relays.filter(() => random.oneIn(3));
+  const fault = someFault(random);
+  await Promise.all(struck.map((relay) => relay.inject(fault)));
+  // A byte at a time takes all the processor there is.
+  await (fault.kind === "split" ? sleep(200) : lasts());
+  await Promise.all(struck.map((relay) => relay.heal()));
+  return fault.kind;
+}
+
+/** Runs until both the time and the calls of `goal` are reached. */
+export async function endure(servers, goal: Goal) {
+  const tally = newTally();
+  const start = performance.now();
+  const going = () =>
+    tally.wrong.length + tally.unsettled === 0 &&
+    (performance.now() - start < goal.ms || tally.calls < goal.calls);
+  const relays = [];
+
+  let seed = goal.seed;
+  async function play({ title, server, create, staleMs }, index: number) {
+    const name = `${title.replaceAll(" ", "-")}-${index}`;
+    const relay = await startRelay(servers[server]);
+    relays.push(relay);
+    const caches = [servers[server], relay, relay]
+      .map((endpoint) => create(name, { staleMs }, endpoint));
+    const evict = EVICTORS[server](servers[server]);
+    while (going()) {
+      const { history, wrong, unsettled } = await playRound(
+        { seed: seed++, caches, staleMs, evict, loadTimeoutMs: 3000 },
+      );
+      const calls = history.calls.filter(({ instance }) => instance >= 0);
+      const failed = calls.filter(({ error }) => error).length;
+      tally.calls += calls.length;
+      tally.failed += failed;
+      tally.values += history.reads.length;
+      tally.unsettled += unsettled;
+      tally.wrong.push(...wrong.map((fault) => `${title}: ${fault}`));
+      // Calls to a dead server fail at once, and would swell the count.
+      if (failed > calls.length / 2) await sleep(100);
+    }
+    await Promise.all(caches.map((cache) => cache.finalize()));
+  }
+
+  async function harass(random: Random) {
+    while (going()) {
+      await sleep(500 + random.below(2000));
+      const name = await strike(random, servers, relays);
+      tally.faults[name] = (tally.faults[name] ?? 0) + 1;
+    }
+  }
+
+  async function watch() {
+    while (await sleep(goal.ms / HEAP_SAMPLES), going()) {
+      const heap = await liveHeap();
+      if (tally.heaps.push(heap) % 4 > 0) continue;
+      const seconds = Math.round((performance.now() - start) / 1000);
+      console.log(`${seconds} s, ${tally.calls} calls, ${heap.toFixed(1)} MiB`);
+    }
+  }
+
+  const players = ENGINES.flatMap((engine) =>
+    Array.from({ length: NAMESPACES_EACH }, (_, index) => play(engine, index))
+  );
+  await Promise.all([...players, harass(new Random(goal.seed)), watch()]);
+  await stopAll(relays);
+  tally.minutes = (performance.now() - start) / 60_000;
+  return tally;
+}
