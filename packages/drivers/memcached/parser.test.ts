@@ -141,6 +141,16 @@ for (
   });
 }
 
+test("the values of one read may come in any order, as twemproxy's do", () => {
+  const { parser, replies } = expecting([..."abcad"].map((k) => ["get", k]));
+  const values = [..."daca"].map((k) => `VALUE ${k} 0 1\r\n${k}\r\n`);
+  parser.feed(bytes(`${values.join("")}END\r\n`));
+  assert.deepEqual(
+    replies.map((reply) => (reply as { value?: unknown })?.value),
+    [bytes("a"), undefined, bytes("c"), bytes("a"), bytes("d")],
+  );
+});
+
 test("an oversized value or a server error fails only its own command", () => {
   const { parser, replies } = expecting(
     [["get", "a"], ["get", "b"], ["set", "c"], ["delete", "d"]],

@@ -129,7 +129,7 @@ export class ReplyParser {
 
   /** Returns where the value ends, or `line` if it has not all arrived. */
   #value(bytes: Uint8Array, line: number, start: number, end: number): number {
-    const command = this.#owner(bytes, line + 6, start);
+    const command = this.#owner(bytes, line + 6, start, this.#matched);
     const at = line + 7 + command.prefix.length + command.key.length;
     const flags = this.#number(bytes, at);
     if (bytes[this.#at] !== SPACE) throw unexpected();
@@ -163,11 +163,19 @@ export class ReplyParser {
     return stop + 2;
   }
 
-  /** Values come in the order asked for; the commands passed over are misses. */
-  #owner(bytes: Uint8Array, at: number, end: number): Command {
-    const matched = this.#matched;
-    let command = matched ? matched.joined && matched.next : this.#first;
+  /**
+   * A server gives values in the order asked for, so the search starts after
+   * the latest. Twemproxy does not, once a key has missed.
+   */
+  #owner(
+    bytes: Uint8Array,
+    at: number,
+    end: number,
+    after?: Command,
+  ): Command {
+    let command = after ? after.joined && after.next : this.#first;
     for (; command; command = command.joined && command.next) {
+      if (command.found) continue;
       const keyAt = at + command.prefix.length;
       const stop = keyAt + command.key.length;
       if (
@@ -175,6 +183,7 @@ export class ReplyParser {
         matches(bytes, keyAt, command.key) && matches(bytes, at, command.prefix)
       ) return command;
     }
+    if (after) return this.#owner(bytes, at, end);
     throw unexpected();
   }
 
