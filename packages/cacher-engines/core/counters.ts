@@ -37,6 +37,9 @@ async function countByRevision(
   const found = await find(space, key);
   const start = found?.state === "live" ? checkCount(decode(found.body)) : 0;
   const total = checkCount(Math.max(0, start + by));
+  if (found?.state === "live") {
+    space.require("a counter with tags or a window", "ttl");
+  }
   const keeping = { ...plan, keepTTL: true };
   const done = await commit(space, turn, key, found, String(total), keeping);
   return done ? total : RACED;
