@@ -1,4 +1,4 @@
-import { equal, rejects } from "../assert.ts";
+import { codeOf, equal, rejects } from "../assert.ts";
 import { atOnce, range } from "./calls.ts";
 import { LENGTHY } from "./lifetimes.ts";
 import { needing, type Rule } from "./rule.ts";
@@ -117,6 +117,20 @@ const rules: Rule[] = [
         cache.increment("k", 2),
         "OPERATION_FAILED",
         "A total that a number cannot hold must not be given",
+      );
+    },
+  },
+  {
+    name: "a sliding number counts, or is refused by an engine with no ttl",
+    needs: ["conditional"],
+    async run(scene) {
+      const cache = scene.open();
+      await cache.set("k", 10, { window: true });
+      const hasTTL = await cache.ttl("k").then(() => true, () => false);
+      equal(
+        await cache.increment("k").catch(codeOf),
+        hasTTL ? 11 : "OPERATION_NOT_SUPPORTED",
+        "An entry with a prefix is counted by revision, which needs _ttl to keep its lifetime",
       );
     },
   },

@@ -1,6 +1,6 @@
 import type { AbstractEngine, LockOptions } from "@tundralibs/cacher-engines";
 import { between, check, equal, rejection, rejects } from "../assert.ts";
-import { promptly, until } from "../waiting.ts";
+import { promptly, sleep, until } from "../waiting.ts";
 import { atOnce, range } from "./calls.ts";
 import { Gate } from "./gate.ts";
 import { needing, type Rule } from "./rule.ts";
@@ -42,17 +42,19 @@ const rules: Rule[] = [
         (cache, i) =>
           cache.withLock("l", async () => {
             most = Math.max(most, ++inside);
-            await cache.has("pause");
+            await Promise.all([cache.has("pause"), sleep(10)]);
             inside--;
             return i;
           }, LASTING),
       );
-      equal(
-        await promptly(turns, "_deleteIfRevision must release the lock"),
-        range(12),
-        "withLock must give the result of its work",
-      );
-      equal(most, 1, "_add must be atomic; holders at one time");
+      const results = await promptly(
+        turns,
+        "_deleteIfRevision must release the lock",
+      )
+        .finally(() =>
+          equal(most, 1, "_add must be atomic; holders at one time")
+        );
+      equal(results, range(12), "withLock must give the result of its work");
     },
   },
   {

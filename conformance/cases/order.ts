@@ -25,12 +25,6 @@ function put(model: Model, key: string, n: number): number {
 
 const BASIC: Record<string, Move> = {
   set: (cache, model, key, n) => [cache.set(key, n), void put(model, key, n)],
-  "set with window": (
-    cache,
-    model,
-    key,
-    n,
-  ) => [cache.set(key, n, { window: true }), void put(model, key, n)],
   get: (cache, model, key) => [cache.get(key), model.get(key)],
   has: (cache, model, key) => [cache.has(key), model.has(key)],
   delete: (cache, model, key) => [cache.delete(key), void model.delete(key)],
@@ -49,6 +43,15 @@ const BASIC: Record<string, Move> = {
     model,
     key,
   ) => [cache.deleteMany([key]), Number(model.delete(key))],
+};
+
+const SLIDING: Record<string, Move> = {
+  "set with window": (
+    cache,
+    model,
+    key,
+    n,
+  ) => [cache.set(key, n, { window: true }), void put(model, key, n)],
 };
 
 const CLEAR: Record<string, Move> = {
@@ -139,10 +142,21 @@ function inOrder(
 
 /** Guarantee 1: calls on one key take effect in the order they were made. */
 export const orderRules: Rule[] = [
-  inOrder("reads and writes", {}),
-  inOrder("clears", CLEAR),
-  inOrder("conditional writes", { ...CLEAR, ...CONDITIONAL }, "conditional"),
-  inOrder("counts", { ...CONDITIONAL, ...COUNTERS }, "conditional", "counters"),
+  inOrder("reads and writes", SLIDING),
+  inOrder("clears", { ...SLIDING, ...CLEAR }),
+  inOrder(
+    "conditional writes",
+    { ...SLIDING, ...CLEAR, ...CONDITIONAL },
+    "conditional",
+  ),
+  inOrder("counts", { ...CLEAR, ...COUNTERS }, "counters"),
+  inOrder(
+    "counts and conditional writes",
+    { ...SLIDING, ...CONDITIONAL, ...COUNTERS },
+    "conditional",
+    "counters",
+    "lifetime",
+  ),
   {
     name: "calls keep their order just after another instance's clear",
     applies: isShared,
