@@ -112,7 +112,8 @@ async function run(rows: Row[]): Promise<void> {
       : row.headline
       ? HEADLINE
       : OTHERS;
-    const pace = { warmMs: warmMs * longer, roundMs: roundMs * longer, rounds };
+    const scale = longer * (row.longer ?? 1);
+    const pace = { warmMs: warmMs * scale, roundMs: roundMs * scale, rounds };
     try {
       results.push(await measure(row, { runtime, servers: servers.get }, pace));
       console.log(`${describeRow(results.at(-1)!)}\n`);

@@ -14,6 +14,8 @@ export type Row = {
   runtime?: Runtime | "workerd";
   /** Default: `calls/s`. A unit that does not end in `/s` is a cost, so less is better. */
   unit?: string;
+  /** Makes its rounds this many times as long, for calls that are slow. */
+  longer?: number;
   /** The first is ours, and the subject of every target. */
   contestants: Contestant[];
   targets: Target[];

@@ -1,6 +1,8 @@
 /** Our engines that stand on node-redis and node-cache, with their default settings. */
 
 import { NodeCacher, RedisCacher } from "@tundralibs/cacher";
+import "@tundralibs/cacher/node-cache";
+import "@tundralibs/cacher/redis";
 import { type Open, type Setup, TTL } from "../worker/types.ts";
 import { calls, tiered } from "./cacher.ts";
 

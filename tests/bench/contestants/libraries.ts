@@ -38,6 +38,16 @@ export const keyvRedis: Open = async (setup) => {
   return keyv({ store, checkExpired: false });
 };
 
+/** With no settings, to show how much those of `keyvRedis` are worth. */
+export const keyvRedisDefaults: Open = async ({ servers }) => {
+  const { createKeyv } = await peer("@keyv/redis");
+  const cache = createKeyv(`redis://${address(servers[0])}`);
+  return {
+    get: (key) => cache.get(key),
+    set: (key, value) => cache.set(key, value, TTL_MS),
+  };
+};
+
 async function bento(
   { name }: Setup,
   // deno-lint-ignore no-explicit-any

@@ -22,7 +22,7 @@ export function ioredisOptions({ servers: [server], ca, load }: Setup): object {
   return {
     ...server,
     tls: ca ? { ca } : undefined,
-    enableAutoPipelining: load.inFlight > 1 && !process.env.NOAP,
+    enableAutoPipelining: load.inFlight > 1,
   };
 }
 

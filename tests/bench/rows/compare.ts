@@ -25,7 +25,7 @@ export function versus(
   return { entries, ratio, stretch };
 }
 
-/** Contestants that do less than we do, to show where the limit lies. They set no target. */
+/** Contestants that set no target, mostly as they do less than we do and show where the limit lies. */
 export function floor(...entries: Entry[]): Rivals {
   return { entries };
 }

@@ -61,6 +61,7 @@ export const rows: Row[] = [
     { on: "redis", work: "get", inFlight: 64 },
     versus(ON_REDIS, 2.5, 3.5),
     versus([nodeRedis], 1),
+    floor(library.keyvRedisDefaults),
   ),
   compare(
     "redis set, 64 in flight",
@@ -68,6 +69,7 @@ export const rows: Row[] = [
     { on: "redis", work: "set", inFlight: 64 },
     versus(ON_REDIS, 2.5, 3.5),
     versus([nodeRedis]),
+    floor(library.keyvRedisDefaults),
   ),
   compare(
     "redis getOrSet hit, 64 in flight",

@@ -8,6 +8,7 @@ import { rows as redis } from "./redis.ts";
 import { rows as scaling } from "./scaling.ts";
 import { rows as startup } from "./startup.ts";
 import { rows as vocabularies } from "./vocabularies.ts";
+import { rows as workerd } from "./workerd.ts";
 
 export const ROWS: Row[] = [
   ...headline,
@@ -17,4 +18,5 @@ export const ROWS: Row[] = [
   ...vocabularies,
   ...scaling,
   ...startup,
+  ...workerd,
 ];

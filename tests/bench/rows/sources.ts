@@ -45,6 +45,7 @@ export const library = from("libraries.ts", {
   keyvMemory: "Keyv",
   keyvMemcached: "Keyv",
   keyvRedis: "Keyv",
+  keyvRedisDefaults: "Keyv, defaults",
   bentoMemory: "BentoCache",
   bentoRedis: "BentoCache",
   bentoTiered: "BentoCache",
@@ -63,3 +64,14 @@ export const adapters = from("adapters.ts", {
   rateLimitRedis: "rate-limit-redis",
   telemetryOff: "telemetry off",
 });
+
+export const vocabulary = from("vocabularies.ts", {
+  nodeHandle: "node handle",
+  redisHandle: "redis handle",
+  service: "CacheService",
+  appEngine: "AppEngineMemcache",
+  fileRead: "fileRead",
+  fsReadFile: "fs.promises.readFile",
+});
+
+export const { http } = from("http.ts", { http: "node:http" });

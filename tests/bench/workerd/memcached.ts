@@ -1,0 +1,4 @@
+import { MemCacher } from "@tundralibs/cacher";
+import { server, serving } from "./handler.ts";
+
+export default serving(new MemCacher("worker", server));
