@@ -32,4 +32,5 @@ export { MemCacher, type MemCacherOptions } from "./memcached/mod.ts";
 export { MemoryCacher, type MemoryCacherOptions } from "./memory/mod.ts";
 export { NodeCacher } from "./node-cache/mod.ts";
 export { RedisCacher, type RedisCacherOptions } from "./redis/mod.ts";
+export type * from "./redis/structures/types.ts";
 export { TieredCacher, type TieredCacherOptions } from "./tiered/mod.ts";

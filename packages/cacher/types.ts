@@ -4,6 +4,7 @@
  * @module
  */
 export type {
+  AddOptions,
   Area,
   Awaitable,
   Backend,
@@ -12,7 +13,11 @@ export type {
   CacherOptions,
   CacheStats,
   CacheValue,
+  Coordinates,
   CounterOptions,
+  GeoMatch,
+  GeoMember,
+  GeoSearch,
   Health,
   KeyPage,
   Loader,
@@ -20,15 +25,31 @@ export type {
   LockOptions,
   MemCacherOptions,
   MemoryCacherOptions,
+  MessageListener,
+  Planner,
+  RankRange,
   RedisCacherOptions,
+  RedisGeo,
+  RedisSortedSet,
+  RedisSubscriber,
+  RedisTransaction,
   Revisioned,
   ScanOptions,
+  ScoreBound,
+  ScoredMember,
+  ScoreRange,
   SetOptions,
+  SortedSetAddOptions,
+  StepOutcome,
   Store,
   Stored,
+  SubscriberOptions,
   TieredCacherOptions,
+  TransactionSetOptions,
   Versioned,
   Watch,
+  WatchOptions,
+  WatchSession,
   WorkContext,
 } from "@tundralibs/cacher-engines";
 export type {
@@ -36,3 +57,9 @@ export type {
   WorkersSSLOptions,
 } from "@tundralibs/compat/net";
 export type { MemcachedServer } from "@tundralibs/drivers/memcached";
+export type {
+  RedisNodes,
+  RedisRetryOptions,
+  RedisSentinelOptions,
+  RedisStatus,
+} from "@tundralibs/drivers/redis/options";

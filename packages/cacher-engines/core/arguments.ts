@@ -108,7 +108,8 @@ export function readMs(name: string, ms: unknown): number {
   return Math.ceil(readNumber(name, ms, MILLISECONDS, INVALID));
 }
 
-function readSwitch(name: string, value: unknown = false): boolean {
+/** An argument that is true, false or absent. */
+export function readSwitch(name: string, value: unknown = false): boolean {
   if (typeof value === "boolean") return value;
   throw invalid(`${name} must be true or false, but is ${show(value)}`);
 }

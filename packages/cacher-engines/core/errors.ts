@@ -3,8 +3,13 @@ import { CodedError, type ErrorCode } from "@tundralibs/compat/runtime";
 /** Why a call failed. Misses and lost races are return values, not errors. */
 export type CacherErrorCode = ErrorCode;
 
-/** What ran out, for the `OPERATION_FAILED` errors of loads and locks. */
-export type CacherErrorReason = "LOAD_TIMEOUT" | "LOCK_BUSY" | "LOCK_LOST";
+/** What ran out, for the `OPERATION_FAILED` errors of loads, locks and watched transactions. */
+export type CacherErrorReason =
+  | "LOAD_TIMEOUT"
+  | "LOCK_BUSY"
+  | "LOCK_LOST"
+  | "TRANSACTION_CONFLICT"
+  | "TRANSACTION_TIMEOUT";
 
 /** The base of every error that Cacher throws. */
 export class CacherError extends Error {
@@ -18,7 +23,7 @@ export class CacherEngineError extends CacherError {
   override name = "CacherEngineError";
   /** Why the call failed. */
   readonly code: CacherErrorCode;
-  /** Set when a load or a lock failed, and the server did not. */
+  /** Set when a load, a lock or a watched transaction failed, and the server did not. */
   readonly reason?: CacherErrorReason;
 
   /** `message` must hold no password, key material or cached value. */

@@ -1,5 +1,6 @@
+import { RUNTIME } from "@tundralibs/compat/runtime";
 import type { RedisSettings } from "@tundralibs/drivers/redis/options";
-import type { Area, Awaitable, Backend, Store } from "../core/store.ts";
+import type { Area, Awaitable, Backend, Store, Watch } from "../core/store.ts";
 import { library } from "./library.ts";
 import type { Remote } from "./remote.ts";
 
@@ -32,6 +33,27 @@ export class RedisBackend implements Backend {
 
   close(): Promise<void> | undefined {
     return this.remote?.close();
+  }
+
+  /** A Worker has no connection that outlives its request. */
+  watch(name: string, changed: (key?: string) => void): Watch | undefined {
+    if (RUNTIME === "workerd") return undefined;
+    let watch: Watch | undefined;
+    let closed = false;
+    const opened = this.use((remote) => {
+      if (!closed) watch = remote.watch(name, changed);
+    });
+    // The reads that it was for are told why the library did not load.
+    opened?.catch(() => {});
+    return {
+      get trusted(): boolean {
+        return watch?.trusted ?? false;
+      },
+      close(): void {
+        closed = true;
+        watch?.close();
+      },
+    };
   }
 
   #open(Class: typeof Remote): Remote {

@@ -38,11 +38,24 @@ export const COUNT: string = lua(`
   return total
 `);
 
-/** Runs the command in ARGV on a key with no header. Gives nil if it has one. */
-export const IF_BARE: string = lua(`
-  if redis.pcall('GETRANGE', KEYS[1], 0, 0) == '~' then return end
+/** Runs the command in ARGV on the key, and says whether there is one. */
+export const ON_ANY: string = lua(`
   redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))
   return redis.call('EXISTS', KEYS[1])
+`);
+
+/** The same for a key with no header. Gives nil if it has one. */
+export const IF_BARE: string = lua(`
+  if redis.pcall('GETRANGE', KEYS[1], 0, 0) == '~' then return end
+  ${ON_ANY}
+`);
+
+/** `SET` with ARGV, whose lifetime is only for a new key. */
+export const SET_KEEPING_TTL: string = lua(`
+  if redis.call('EXISTS', KEYS[1]) == 0 then
+    return redis.call('SET', KEYS[1], unpack(ARGV))
+  end
+  return redis.call('SET', KEYS[1], ARGV[1], 'KEEPTTL')
 `);
 
 const IF_EQUAL = lua(`

@@ -12,21 +12,15 @@ import {
 import { fit } from "../core/codec.ts";
 import type { Stored } from "../core/entry.ts";
 import { isTooLarge } from "../core/errors.ts";
-import {
-  KEEP,
-  type KeyPage,
-  type Store,
-  type Versioned,
-} from "../core/store.ts";
+import type { KeyPage, Store, Versioned } from "../core/store.ts";
 import type { Keyspace } from "./keyspace.ts";
+import { expiry, lifetime, orUndefined, readTTL } from "./words.ts";
 import { clear, scan } from "./scan.ts";
 import * as scripts from "./scripts.ts";
 
 // A revision is the stored bytes: as text, or in Base64 if they are not UTF-8.
 const TEXT = "t";
 const BYTES = "x";
-
-const orUndefined = <T>(reply: T | null): T | undefined => reply ?? undefined;
 
 const SET: Kind = { writes: true };
 const DONE: Kind<boolean> = { writes: true, read: Boolean };
@@ -40,23 +34,6 @@ const HEAD: Kind<string | undefined> = {
   read: orUndefined,
 };
 const TTL: Kind<number | undefined> = { read: readTTL };
-
-/** The reply to `PTTL`, as milliseconds, `Infinity`, or `undefined` if absent. */
-export function readTTL(reply: number): number | undefined {
-  if (reply === -1) return Infinity;
-  return reply < 0 ? undefined : reply;
-}
-
-/** The words that give `SET` a lifetime. */
-export function lifetime(ttlMs: number): string[] {
-  if (ttlMs === KEEP) return ["KEEPTTL"];
-  return ttlMs ? ["PX", String(ttlMs)] : [];
-}
-
-/** The command, without its key, that gives any key a lifetime. */
-export function expiry(ttlMs: number): string[] {
-  return ttlMs ? ["PEXPIRE", String(ttlMs)] : ["PERSIST"];
-}
 
 function toBytes(revision: string): Word {
   const rest = revision.slice(1);

@@ -1,8 +1,8 @@
 import { type CodedError, Deadlines } from "@tundralibs/compat/runtime";
 import { Budget } from "../limits.ts";
 import { Command, PROBE } from "./command.ts";
-import { isTransient, type RedisStatus } from "./connection.ts";
-import type { RedisSettings } from "./options.ts";
+import { isTransient } from "./connection.ts";
+import type { RedisSettings, RedisStatus } from "./options.ts";
 import { Refusal } from "./refusal.ts";
 import type { Master, Router } from "./router.ts";
 import { slotOf } from "./slot.ts";

@@ -9,7 +9,7 @@ import { Budget, timedOut } from "../limits.ts";
 import { Link } from "../link.ts";
 import { Batch } from "./batch.ts";
 import { Command, PROBE } from "./command.ts";
-import type { RedisSettings } from "./options.ts";
+import type { RedisSettings, RedisStatus } from "./options.ts";
 import { Refusal } from "./refusal.ts";
 import type { Server, Session } from "./session.ts";
 
@@ -17,9 +17,6 @@ import type { Server, Session } from "./session.ts";
 const FLUSH_CALLS = 32;
 const FLUSH_BYTES = 65536;
 const REDIAL_MS = 25;
-
-/** The state of a connection. It is `idle` before its first call, and once closed. */
-export type RedisStatus = "idle" | "connecting" | "connected" | "disconnected";
 
 /** Somewhere to connect to. */
 export interface Endpoint {

@@ -25,7 +25,6 @@ export {
   Connection,
   type Endpoint,
   isTransient,
-  type RedisStatus,
   type Tenant,
 } from "./connection.ts";
 export * from "./options.ts";

@@ -123,6 +123,9 @@ export interface RedisSettings extends Access, Limits {
   offlineQueue: boolean;
 }
 
+/** The state of a connection. It is `idle` before its first call, and once closed. */
+export type RedisStatus = "idle" | "connecting" | "connected" | "disconnected";
+
 const PORT = 6379;
 const COUNT = { min: 1, max: 86_400_000, whole: true };
 // Not the URL class, which refuses a password with "/" or "#" in it.

@@ -1,8 +1,8 @@
 import { Deadlines } from "@tundralibs/compat/runtime";
 import type { Command } from "./command.ts";
-import { Connection, type Endpoint, type RedisStatus } from "./connection.ts";
+import { Connection, type Endpoint } from "./connection.ts";
 import { sentinelMaster, serverAt } from "./endpoints.ts";
-import type { RedisSettings } from "./options.ts";
+import type { RedisSettings, RedisStatus } from "./options.ts";
 import type { Word } from "./wire.ts";
 
 /** A server that holds keys, and the connection that calls share. */
