@@ -3,6 +3,10 @@ import { builtin } from "./host.ts";
 const NodeBuffer = builtin<typeof import("node:buffer")>("node:buffer")?.Buffer;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+const strictDecoder = new TextDecoder("utf-8", {
+  ignoreBOM: true,
+  fatal: true,
+});
 
 /** Uninitialised bytes, of the kind that {@linkcode decodeText} reads fastest. */
 export function allocateBytes(length: number): Uint8Array {
@@ -28,6 +32,15 @@ export function decodeText(
   return NodeBuffer?.isBuffer(bytes)
     ? bytes.toString("utf8", start, end)
     : decoder.decode(bytes.subarray(start, end));
+}
+
+/** UTF-8 as text, or `undefined` if the bytes are anything else. */
+export function decodeExactly(bytes: Uint8Array): string | undefined {
+  try {
+    return strictDecoder.decode(bytes);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Like UTF-8, but lone surrogates stay distinct instead of becoming U+FFFD. */

@@ -7,6 +7,7 @@
 export {
   allocateBytes,
   byteLength,
+  decodeExactly,
   decodeText,
   encodeText,
   encodeWTF8,
