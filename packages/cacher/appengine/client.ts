@@ -1,0 +1,334 @@
+import { configured } from "@tundralibs/cacher-engines";
+import { AbstractEngine, type MemCacher } from "../engines.ts";
+import { CacherEngineError } from "../errors.ts";
+import {
+  readBatch,
+  readInteger,
+  readPairs,
+  readScope,
+  readTime,
+} from "./arguments.ts";
+import { AppEngineItems } from "./items.ts";
+import type {
+  DeleteOptions,
+  KeyOptions,
+  Mapping,
+  MemcacheStats,
+  OffsetOptions,
+  Policy,
+  PrefixOptions,
+  StoreOptions,
+  WithCasId,
+} from "./types.ts";
+import { toPayload, toValue } from "./values.ts";
+
+/** What `delete` gives if the key had no value. */
+export const DELETE_ITEM_MISSING = 1;
+/** What `delete` gives if it removed a value. */
+export const DELETE_SUCCESSFUL = 2;
+
+/**
+ * App Engine's Memcache client. The calls and results are those of Google's
+ * Python SDK, except that `cas` is given its CAS id and that a failure rejects.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { MemoryCacher } from "@tundralibs/cacher";
+ * import { AppEngineMemcache } from "@tundralibs/cacher/appengine";
+ *
+ * const memcache = new AppEngineMemcache(new MemoryCacher("guestbook"));
+ * await memcache.set("visits", 41, { time: 3600 });
+ * assert.equal(await memcache.incr("visits"), 42n);
+ * assert.equal(await memcache.get("visits"), 42);
+ * ```
+ */
+export class AppEngineMemcache {
+  /** The same items as bytes and flags. */
+  readonly items: AppEngineItems;
+  readonly #cache: AbstractEngine;
+
+  /**
+   * The cache's name stands for the application, so give it one of its own.
+   *
+   * @throws {CacherEngineError} `CONFIG_INVALID` if `cache` is not a cache.
+   */
+  constructor(cache: AbstractEngine) {
+    if (!(cache instanceof AbstractEngine)) {
+      throw new CacherEngineError("CONFIG_INVALID", {
+        message:
+          'AppEngineMemcache needs a cache, such as Cacher.fromURL("app", "memory:")',
+      });
+    }
+    this.#cache = cache;
+    this.items = new AppEngineItems(cache);
+  }
+
+  /** Reads a value. A miss is `undefined`. */
+  async get<T = unknown>(
+    key: string,
+    options?: KeyOptions,
+  ): Promise<T | undefined> {
+    return (await this.gets<T>(key, options))?.value;
+  }
+
+  /** Reads a value with the id that `cas` needs. */
+  async gets<T = unknown>(
+    key: string,
+    options?: KeyOptions,
+  ): Promise<WithCasId<T> | undefined> {
+    return (await this.getsMulti<T>([key], options)).get(key);
+  }
+
+  /** Reads values. Misses are left out. */
+  async getMulti<T = unknown>(
+    keys: Iterable<string>,
+    options?: KeyOptions & PrefixOptions,
+  ): Promise<Map<string, T>> {
+    const hits = await this.getsMulti<T>(keys, options);
+    return new Map(Array.from(hits, ([key, { value }]) => [key, value]));
+  }
+
+  /** Reads values with the ids that `casMulti` needs. */
+  async getsMulti<T = unknown>(
+    keys: Iterable<string>,
+    options: KeyOptions & PrefixOptions = {},
+  ): Promise<Map<string, WithCasId<T>>> {
+    const list = readBatch(keys);
+    const locate = configured(() => readScope(options));
+    const items = await this.items.get(list.map(locate));
+    return new Map(
+      items.flatMap((item, i) =>
+        item
+          ? [[list[i], { value: toValue(item) as T, casId: item.casId }]]
+          : []
+      ),
+    );
+  }
+
+  /** Writes a value, and ends any delete lock. */
+  async set(
+    key: string,
+    value: unknown,
+    options?: StoreOptions,
+  ): Promise<boolean> {
+    return (await this.setMulti([[key, value]], options)).length === 0;
+  }
+
+  /** Writes only if the key has no value and no delete lock. */
+  async add(
+    key: string,
+    value: unknown,
+    options?: StoreOptions,
+  ): Promise<boolean> {
+    return (await this.addMulti([[key, value]], options)).length === 0;
+  }
+
+  /** Writes only if the key has a value. */
+  async replace(
+    key: string,
+    value: unknown,
+    options?: StoreOptions,
+  ): Promise<boolean> {
+    return (await this.replaceMulti([[key, value]], options)).length === 0;
+  }
+
+  /** Writes only if the value is unchanged since `gets` gave `casId`. */
+  async cas(
+    key: string,
+    value: unknown,
+    casId: bigint,
+    options?: StoreOptions,
+  ): Promise<boolean> {
+    const left = await this.casMulti([[key, { value, casId }]], options);
+    return left.length === 0;
+  }
+
+  /** `set` for each pair. Gives the keys that were not stored. */
+  setMulti(
+    mapping: Mapping<unknown>,
+    options?: StoreOptions & PrefixOptions,
+  ): Promise<string[]> {
+    return this.#store(mapping, (value) => [value, "SET"], options);
+  }
+
+  /** `add` for each pair. Gives the keys that were not stored. */
+  addMulti(
+    mapping: Mapping<unknown>,
+    options?: StoreOptions & PrefixOptions,
+  ): Promise<string[]> {
+    return this.#store(mapping, (value) => [value, "ADD"], options);
+  }
+
+  /** `replace` for each pair. Gives the keys that were not stored. */
+  replaceMulti(
+    mapping: Mapping<unknown>,
+    options?: StoreOptions & PrefixOptions,
+  ): Promise<string[]> {
+    return this.#store(mapping, (value) => [value, "REPLACE"], options);
+  }
+
+  /** `cas` for each pair. Gives the keys that were not stored. */
+  casMulti(
+    mapping: Mapping<WithCasId>,
+    options?: StoreOptions & PrefixOptions,
+  ): Promise<string[]> {
+    return this.#store(mapping, (given) => {
+      const casId = readInteger("The casId from gets", given?.casId);
+      return [given.value, { casId }];
+    }, options);
+  }
+
+  /** Removes a value. Gives `DELETE_SUCCESSFUL` or `DELETE_ITEM_MISSING`. */
+  async delete(key: string, options?: DeleteOptions): Promise<1 | 2> {
+    const [deleted] = await this.#delete([key], options);
+    return deleted ? DELETE_SUCCESSFUL : DELETE_ITEM_MISSING;
+  }
+
+  /** Removes values. Gives `true`, even for missing keys, unless there are no keys. */
+  async deleteMulti(
+    keys: Iterable<string>,
+    options?: DeleteOptions & PrefixOptions,
+  ): Promise<boolean> {
+    return (await this.#delete(keys, options)).length > 0;
+  }
+
+  /**
+   * Adds to a number, wrapping at 2^64, and keeps its type and lifetime. Gives
+   * `undefined` if the key is missing or holds something else.
+   */
+  incr(
+    key: string,
+    delta?: number | bigint,
+    options?: OffsetOptions,
+  ): Promise<bigint | undefined>;
+  /** The same for each key. */
+  incr(
+    keys: readonly string[],
+    delta?: number | bigint,
+    options?: OffsetOptions & PrefixOptions,
+  ): Promise<Map<string, bigint | undefined>>;
+  incr(
+    keys: string | readonly string[],
+    delta: number | bigint = 1,
+    options?: OffsetOptions,
+  ): Promise<unknown> {
+    return this.#step(keys, 1n, delta, options);
+  }
+
+  /** Like `incr`, but subtracts, stopping at 0. */
+  decr(
+    key: string,
+    delta?: number | bigint,
+    options?: OffsetOptions,
+  ): Promise<bigint | undefined>;
+  /** The same for each key. */
+  decr(
+    keys: readonly string[],
+    delta?: number | bigint,
+    options?: OffsetOptions & PrefixOptions,
+  ): Promise<Map<string, bigint | undefined>>;
+  decr(
+    keys: string | readonly string[],
+    delta: number | bigint = 1,
+    options?: OffsetOptions,
+  ): Promise<unknown> {
+    return this.#step(keys, -1n, delta, options);
+  }
+
+  /** `incr` or, for a negative delta, `decr` for each pair. */
+  async offsetMulti(
+    deltas: Mapping<number | bigint>,
+    options: OffsetOptions & PrefixOptions = {},
+  ): Promise<Map<string, bigint | undefined>> {
+    const locate = configured(() => readScope(options, "initialValue"));
+    const { initialValue } = options;
+    if (initialValue !== undefined) readInteger("initialValue", initialValue);
+    const initial = initialValue === undefined
+      ? undefined
+      : toPayload(initialValue);
+    const pairs = readPairs(deltas);
+    const steps = pairs.map(([key, delta]) =>
+      [locate(key), readInteger("A delta", delta, true), initial] as const
+    );
+    const counts = await Promise.all(
+      steps.map((step) => this.items.offset(...step)),
+    );
+    return new Map(counts.map((count, i) => [
+      pairs[i][0],
+      typeof count === "bigint" ? count : undefined,
+    ]));
+  }
+
+  /** Removes this application's values, in every namespace, and resets the counts. */
+  async flushAll(): Promise<true> {
+    await this.items.flush();
+    return true;
+  }
+
+  /** This client's reads and, where the engine lists keys, the application's items. */
+  getStats(): Promise<MemcacheStats> {
+    return this.items.stats();
+  }
+
+  /** Replaces the Memcached servers. Keys move, so the application's values are removed. */
+  async setServers(
+    servers: Parameters<MemCacher["setServers"]>[0],
+  ): Promise<void> {
+    const cache = this.#cache as Partial<
+      Pick<MemCacher, "Engine" | "setServers">
+    >;
+    if (cache.setServers) return await cache.setServers(servers);
+    throw new CacherEngineError("OPERATION_NOT_SUPPORTED", {
+      message:
+        `The engine ${cache.Engine} has no list of servers: use a MemCacher`,
+    });
+  }
+
+  async #store<T>(
+    mapping: Mapping<T>,
+    read: (given: T) => [value: unknown, policy: Policy],
+    options: StoreOptions = {},
+  ): Promise<string[]> {
+    const pairs = readPairs(mapping);
+    // All are checked before any is sent, so that bad input stores nothing.
+    const writes = configured(() => {
+      const locate = readScope(options, "time");
+      const time = readTime("time", options.time);
+      return pairs.map(([key, given]) => {
+        const [value, policy] = read(given);
+        return [locate(key), toPayload(value), time, policy] as const;
+      });
+    });
+    const statuses = await Promise.all(
+      writes.map((write) => this.items.store(...write)),
+    );
+    return pairs.filter((_, i) => statuses[i] !== "STORED").map(([key]) => key);
+  }
+
+  #delete(
+    keys: Iterable<string>,
+    options: DeleteOptions = {},
+  ): Promise<boolean[]> {
+    const locate = configured(() => readScope(options, "seconds"));
+    const seconds = configured(() => readTime("seconds", options.seconds));
+    return Promise.all(
+      readBatch(keys).map(locate).map((key) => this.items.delete(key, seconds)),
+    );
+  }
+
+  async #step(
+    keys: string | readonly string[],
+    sign: bigint,
+    delta: number | bigint,
+    options?: OffsetOptions,
+  ): Promise<unknown> {
+    const offset = sign * readInteger("delta", delta);
+    const list: readonly string[] = Array.isArray(keys) ? keys : [keys];
+    const counts = await this.offsetMulti(
+      list.map((key) => [key, offset] as const),
+      options,
+    );
+    return typeof keys === "string" ? counts.get(keys) : counts;
+  }
+}

@@ -1,0 +1,65 @@
+import { CacherEngineError } from "../errors.ts";
+import type { SetOptions } from "../types.ts";
+import type { Item, Payload } from "./types.ts";
+
+const MAX_VALUE_BYTES = 1_000_000;
+
+// Python's SDK sends a Unix time from 30 days up, and Go's from 30 years up.
+// No time between the two is in the future as a Unix time.
+const THIRTY_YEARS = 30 * 365 * 24 * 60 * 60;
+
+/** A protocol time as Unix milliseconds. 0 stays 0, which is never. */
+export function toExpiresAt(time: number): number {
+  const ms = Math.ceil(time) * 1000;
+  return time === 0 || time >= THIRTY_YEARS ? ms : Date.now() + ms;
+}
+
+/** A new version of an item. */
+export function makeItem(
+  { data, flags }: Payload,
+  expiresAt: number,
+  locked = false,
+): Item {
+  // Go's SDK takes a CAS id of 0 for none.
+  const casId = crypto.getRandomValues(new BigUint64Array(1))[0] || 1n;
+  return { data, flags, casId, writtenAt: Date.now(), expiresAt, locked };
+}
+
+/** The engine's lifetime: a second more, as Memcached may end one a second early. */
+export function lifetime(expiresAt: number): SetOptions {
+  const left = Math.max(0, expiresAt - Date.now()) / 1000;
+  return { expiry: expiresAt && left + 1 };
+}
+
+/** What the engine gave, if that is an item or a lock whose time is not up. */
+export function unexpired(stored: unknown): Item | undefined {
+  const item = stored as Item | undefined;
+  if (typeof item?.casId !== "bigint") return undefined;
+  return item.expiresAt === 0 || item.expiresAt > Date.now() ? item : undefined;
+}
+
+/** What the engine gave, if that is an item with a value. */
+export function live(stored: unknown): Item | undefined {
+  const item = unexpired(stored);
+  return item?.locked ? undefined : item;
+}
+
+/** Refuses a value over App Engine's limit. */
+export function checkSize({ data }: Payload): void {
+  if (data.length <= MAX_VALUE_BYTES) return;
+  throw new CacherEngineError("VALUE_TOO_LARGE", {
+    message:
+      `A value of ${data.length} bytes is over App Engine's limit of ${MAX_VALUE_BYTES}: cache less`,
+  });
+}
+
+/** Says why an engine refused a value that is within App Engine's limit. */
+export function explainSize(error: unknown, { data }: Payload): unknown {
+  const { code, message } = error as CacherEngineError;
+  if (code !== "VALUE_TOO_LARGE") return error;
+  return new CacherEngineError(code, {
+    message:
+      `A value of ${data.length} bytes is stored as base64, which is a third larger. ${message}`,
+    cause: error,
+  });
+}
