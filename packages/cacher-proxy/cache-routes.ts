@@ -1,0 +1,108 @@
+import { decodeExactly, show } from "@tundralibs/compat/runtime";
+import { encodeBase64 } from "./base64.ts";
+import { readBody } from "./body.ts";
+import {
+  readKeyHeader,
+  readKeys,
+  readLifetime,
+  readWrites,
+  wantsBase64,
+} from "./input.ts";
+import type { Metrics } from "./metrics.ts";
+import type { CheckedOptions } from "./options.ts";
+import { Refusal, sendBytes, sendJSON, sendProblem } from "./responses.ts";
+import type { Routes } from "./router.ts";
+import { READ_SLICE, type Upstream } from "./upstream/types.ts";
+
+const MAX_RESPONSE_LENGTH = 64 * 1024 * 1024;
+const DONE = '{"result":true}';
+const MISS = { code: "NOT_FOUND", message: "There is no item with this key" };
+
+type Texts = (string | undefined)[];
+
+function refuseBinary(key: string): never {
+  throw new Refusal(
+    "BINARY_VALUE",
+    `The value of ${
+      show(key)
+    } is not UTF-8, so JSON cannot hold it: add ?encoding=base64, or use GET /cache/item`,
+  );
+}
+
+async function readTexts(upstream: Upstream, keys: string[]): Promise<Texts> {
+  const texts = await upstream.getTexts(keys);
+  if (!texts.some((text) => text?.includes("\ufffd"))) return texts;
+  // Only the bytes tell a stored U+FFFD from one that stands for damage.
+  const values = await Promise.all(keys.map((key) => upstream.get(key)));
+  return values.map((bytes, i) =>
+    bytes && (decodeExactly(bytes) ?? refuseBinary(keys[i]))
+  );
+}
+
+async function readBase64(upstream: Upstream, keys: string[]): Promise<Texts> {
+  const values = await Promise.all(keys.map((key) => upstream.get(key)));
+  return values.map((bytes) => bytes && encodeBase64(bytes));
+}
+
+/** The routes under `/cache`. */
+export function cacheRoutes(
+  upstream: Upstream,
+  metrics: Metrics,
+  { maxBodyBytes, maxBatch }: CheckedOptions,
+): Routes {
+  return {
+    async "GET /cache/item"(request) {
+      const value = await upstream.get(readKeyHeader(request));
+      metrics.read(value !== undefined);
+      return value ? sendBytes(value) : sendProblem(MISS);
+    },
+
+    async "PUT /cache/item"(request) {
+      const key = readKeyHeader(request);
+      const expiry = readLifetime("X-MC-Exp", request.headers.get("x-mc-exp"));
+      const value = await readBody(request, maxBodyBytes);
+      await upstream.set({ key, value, expiry });
+      return sendJSON(DONE);
+    },
+
+    async "DELETE /cache/item"(request) {
+      await upstream.delete(readKeyHeader(request));
+      return sendJSON(DONE);
+    },
+
+    async "POST /cache/getitems"(request) {
+      const read = wantsBase64(request) ? readBase64 : readTexts;
+      const keys = readKeys(await readBody(request, maxBodyBytes), maxBatch);
+      // Written as text: in an object, the key "__proto__" would vanish.
+      let fields = "";
+      for (let at = 0; at < keys.length; at += READ_SLICE) {
+        const values = await read(upstream, keys.slice(at, at + READ_SLICE));
+        for (let i = 0; i < values.length; i++) {
+          metrics.read(values[i] !== undefined);
+          if (values[i] === undefined) continue;
+          fields += (fields ? "," : "") + JSON.stringify(keys[at + i]) + ":" +
+            JSON.stringify(values[i]);
+          if (fields.length <= MAX_RESPONSE_LENGTH) continue;
+          throw new Refusal(
+            "RESPONSE_TOO_LARGE",
+            `The answer would be over ${MAX_RESPONSE_LENGTH} characters: ask for fewer keys`,
+          );
+        }
+      }
+      return sendJSON(`{${fields}}`);
+    },
+
+    async "PUT /cache/items"(request) {
+      const base64 = wantsBase64(request);
+      const body = await readBody(request, maxBodyBytes);
+      const writes = readWrites(body, maxBatch, base64);
+      // The answer waits for all of them, so that none lands after it.
+      const results = await Promise.allSettled(
+        writes.map((write) => upstream.set(write)),
+      );
+      const failure = results.find((result) => result.status === "rejected");
+      if (failure) throw failure.reason;
+      return sendJSON(DONE);
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { Cacher, readURL } from "@tundralibs/cacher";
+import { AppEngineItems } from "@tundralibs/cacher/appengine";
+import { configured } from "@tundralibs/cacher-engines";
+import { basicAuth } from "./auth.ts";
+import { cacheRoutes } from "./cache-routes.ts";
+import { IDENTITY } from "./identity.ts";
+import { Metrics } from "./metrics.ts";
+import {
+  type CheckedOptions,
+  type ProxyOptions,
+  readOptions,
+} from "./options.ts";
+import { responder, sendJSON, sendProblem } from "./responses.ts";
+import { router, type Routes } from "./router.ts";
+import { rpcHandler } from "./rpc/handler.ts";
+import { EngineUpstream } from "./upstream/engine.ts";
+import { MemcachedUpstream } from "./upstream/memcached.ts";
+import { describeURL, toURL } from "./upstream/url.ts";
+
+/** The proxy's handlers. They never reject: a failure is an answer. */
+export interface CacheProxy extends AsyncDisposable {
+  /** Answers `/cache`, `/`, `/stats` and `/metrics`. */
+  readonly fetch: (request: Request) => Promise<Response>;
+  /** Answers App Engine's `POST /rpc_http`. It has no authentication: serve it apart. */
+  readonly fetchAppEngine: (request: Request) => Promise<Response>;
+  /** Waits for the calls already sent upstream, then disconnects. */
+  close(): Promise<void>;
+}
+
+const sendMetrics = responder("text/plain; version=0.0.4; charset=utf-8");
+
+function protect(
+  routes: Routes,
+  { authUser, authPassword }: CheckedOptions,
+): Routes {
+  if (!authUser) return routes;
+  const allowed = basicAuth(authUser, authPassword!);
+  const challenge = (): Response =>
+    sendProblem(
+      {
+        code: "UNAUTHORIZED",
+        message: "The user or password is missing or wrong",
+      },
+      { "www-authenticate": 'Basic realm="cache", charset="UTF-8"' },
+    );
+  return Object.fromEntries(
+    Object.entries(routes).map(([name, handle]) => [
+      name,
+      (request: Request) => allowed(request) ? handle(request) : challenge(),
+    ]),
+  );
+}
+
+let opened = 0;
+
+function open(options: CheckedOptions): CacheProxy {
+  const url = toURL(options.upstream);
+  const address = readURL(url);
+  // Under a name of its own, so that two proxies never share a connection.
+  const root = Cacher.fromURL(`${IDENTITY.name} ${++opened}`, url);
+  const upstream = address.engine === "MEMCACHED"
+    ? new MemcachedUpstream(address.options)
+    : new EngineUpstream(root.namespace(options.cacheName), describeURL(url));
+  const items = new AppEngineItems(root.namespace(options.appengineApp));
+  const metrics = new Metrics();
+  const close = async (): Promise<void> => {
+    await upstream.close();
+    await Cacher.removeInstance(root.name);
+  };
+  return {
+    fetch: router({
+      ...protect(cacheRoutes(upstream, metrics, options), options),
+      "GET /": () => sendJSON(JSON.stringify(IDENTITY)),
+      "GET /stats": async () =>
+        sendJSON(JSON.stringify(await upstream.stats())),
+      "GET /metrics": () => sendMetrics(String(metrics)),
+    }, metrics),
+    fetchAppEngine: router({
+      "POST /rpc_http": rpcHandler({ items, upstream, metrics, options }),
+    }, metrics),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+/**
+ * Makes the proxy's fetch handlers. It connects on first use, so a Worker can
+ * call it at module scope.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { createProxy } from "@tundralibs/cacher-proxy";
+ *
+ * await using proxy = createProxy({ upstream: "memory:" });
+ * const url = "http://localhost/cache/item";
+ * const headers = { "X-MC-Key": btoa("greeting") };
+ * await proxy.fetch(new Request(url, { method: "PUT", headers, body: "hi" }));
+ * const response = await proxy.fetch(new Request(url, { headers }));
+ * assert.equal(await response.text(), "hi");
+ * ```
+ *
+ * @throws {CacherEngineError} `CONFIG_MISSING` or `CONFIG_INVALID`.
+ */
+export function createProxy(options: ProxyOptions = {}): CacheProxy {
+  return configured(() => open(readOptions(options)));
+}

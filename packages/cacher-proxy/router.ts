@@ -1,0 +1,56 @@
+import { Hono } from "hono";
+import { getPathNoStrict } from "hono/utils/url";
+import type { Metrics } from "./metrics.ts";
+import { sendProblem, toProblem } from "./responses.ts";
+
+/** Answers a request, or throws why not. */
+export type Handler = (request: Request) => Response | Promise<Response>;
+
+/** Handlers, each under its method and path: `"GET /stats"`. */
+export type Routes = Record<string, Handler>;
+
+/** Makes a fetch handler that counts each request, and turns every failure into an answer. */
+export function router(
+  routes: Routes,
+  metrics: Metrics,
+): (request: Request) => Promise<Response> {
+  // Wrapped one by one: middleware would take Hono off its fastest path.
+  const wrap = (name: string, handle: Handler) => {
+    const series = metrics.route(name);
+    return async (request: Request): Promise<Response> => {
+      const start = performance.now();
+      let response: Response;
+      try {
+        response = await handle(request);
+      } catch (error) {
+        response = sendProblem(toProblem(error));
+      }
+      series.record(response.status, performance.now() - start);
+      return response;
+    };
+  };
+
+  // Clients written against Express may rely on its loose matching.
+  const getPath = (request: Request) => getPathNoStrict(request).toLowerCase();
+  const app = new Hono({ getPath });
+  for (const [name, handler] of Object.entries(routes)) {
+    const [method, path] = name.split(" ");
+    const handle = wrap(name, handler);
+    app.on(method, path, (context) => handle(context.req.raw));
+  }
+
+  const unmatched = wrap("other", (request) => {
+    const allow = app.routes.filter(({ path }) => path === getPath(request))
+      .map(({ method }) => method).join(", ");
+    if (allow) {
+      const message = `This path takes ${allow}`;
+      return sendProblem({ code: "METHOD_NOT_ALLOWED", message }, { allow });
+    }
+    const message = `There is no such route: use ${
+      Object.keys(routes).join(", ")
+    }`;
+    return sendProblem({ code: "NOT_FOUND", message });
+  });
+  app.notFound((context) => unmatched(context.req.raw));
+  return (request) => Promise.resolve(app.fetch(request));
+}

@@ -1,0 +1,11 @@
+/** An upstream as a cache URL. `redis:6379` is a host and a port, as in Docker Compose. */
+export function toURL(upstream: string): string {
+  return /:\/\/|^memory:(?!\d)/i.test(upstream)
+    ? upstream
+    : `memcached://${upstream}`;
+}
+
+/** The servers in a cache URL, without the login or the options. */
+export function describeURL(url: string): string {
+  return url.replace(/^\w+:\/\/(?:.*@)?/s, "").replace(/[/?].*/s, "");
+}
