@@ -21,7 +21,14 @@ export type Source = {
 };
 
 const FLAGS: Partial<Record<Runtime, string[]>> = {
-  deno: ["run", "--allow-all", "--no-lock", "--node-modules-dir=manual"],
+  // The `memcached` package assigns to `__proto__`, which Deno otherwise ignores.
+  deno: [
+    "run",
+    "--allow-all",
+    "--no-lock",
+    "--node-modules-dir=manual",
+    "--unstable-unsafe-proto",
+  ],
   bun: ["run", "--no-install"],
 };
 const PATIENCE_MS = 60_000;
