@@ -71,9 +71,10 @@ class Lock {
 
   #secure(askedAt: number): void {
     this.#safeUntil = askedAt + this.#leaseMs;
+    const leftMs = Math.max(0, this.#safeUntil - performance.now());
     this.#timers.forEach((cancel) => cancel());
     this.#timers = [
-      inBackground(this.#safeUntil - performance.now(), () => this.#lose()),
+      inBackground(leftMs, () => this.#lose()),
       inBackground(this.#leaseMs / 3, () => this.#renew()),
     ];
   }
