@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { Cacher, NodeCacher, RedisCacher } from "@tundralibs/cacher";
+import { currentRuntime, runScript } from "../harness/runtimes.ts";
 import { startRedis } from "../harness/servers.ts";
 
 let redis;
@@ -42,4 +43,10 @@ test("a value is plain JSON under {name}:{key}, in the database asked for", asyn
     '{"name":"Ada"}',
   );
   assert.equal(await redis.command("EXISTS", "app:user"), "0");
+});
+
+test("idle connections let the process end", async () => {
+  const script = new URL("idle.ts", import.meta.url);
+  const output = await runScript(currentRuntime, script, { args: [redis.url] });
+  assert.equal(output.trim(), "done");
 });

@@ -1,0 +1,239 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import { RedisCacher } from "@tundralibs/cacher";
+import { freePort, startRedis, until } from "../harness/servers.ts";
+
+const SECRET = "hunter2";
+const open = ({ host, port }, options) =>
+  new RedisCacher("a", { host, port, ...options });
+
+/** Expects a rejection that shows the secret nowhere, causes included. */
+async function refused(call, expected) {
+  await assert.rejects(call, expected);
+  const error = await call.catch((error) => error);
+  assert.ok(
+    !inspect(error, { depth: null, showHidden: true }).includes(SECRET),
+  );
+}
+
+async function startMock(onSocket) {
+  const server = createServer((socket) =>
+    onSocket(socket.on("error", () => {}))
+  );
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return { host: "127.0.0.1", port: server.address().port };
+}
+
+test("Redis 6.2 is refused, and so is one too old to know HELLO", async () => {
+  await using six = await startRedis({ flavour: "redis6" });
+  await using five = await startRedis({
+    args: ["--rename-command", "HELLO", ""],
+  });
+  for (
+    const [server, version] of [[six, /version 6\.2/], [five, /5 or older/]]
+  ) {
+    await using cache = open(server, { password: SECRET, offlineQueue: true });
+    await refused(cache.get("k"), {
+      code: "OPERATION_NOT_SUPPORTED",
+      message: version,
+    });
+  }
+});
+
+test("a bad login or database is named, and no password is", async () => {
+  await using redis = await startRedis({ username: "app", password: "right" });
+  const code = "CONNECTION_INVALID_CREDENTIALS";
+  for (
+    const [options, expected] of [
+      [{}, { code }],
+      [{ password: SECRET }, { code }],
+      [{ username: "app", password: SECRET }, { code }],
+      [{ username: "app", password: "right", db: 99 }, { message: /DB index/ }],
+      [{ password: SECRET, port: await freePort() }, {
+        code: "CONNECTION_FAILED",
+      }],
+    ]
+  ) {
+    await using cache = open(redis, options);
+    await refused(cache.set("k", 1), expected);
+    await refused(cache.ready(100), expected);
+  }
+});
+
+test("the ACL in the manual is enough", async () => {
+  // deno-fmt-ignore
+  const acl = [
+    "~a:*", "~:tag:a:*", "~:lock:a:*", "&a:*", "+@read", "+@write", "+@transaction",
+    "+@pubsub", "+@connection", "+eval", "+eval_ro", "-@dangerous",
+  ];
+  await using redis = await startRedis({ username: "app", password: "p", acl });
+  await using cache = new RedisCacher("a", { url: `${redis.url}/1` });
+  await cache.init();
+  await cache.withLock(
+    "l",
+    () => cache.getOrSet("k", () => 1, { tags: ["t"] }),
+  );
+  await (await cache.createSubscriber()).subscribe("c", () => {});
+  await cache.watchTransaction(
+    ["n"],
+    (s) => s.multi().set("n", 1).publish("c", 1),
+  );
+  assert.deepEqual([await cache.has("k"), await cache.increment("n")], [
+    true,
+    2,
+  ]);
+  assert.equal(await cache.clearAndCount(), 2);
+  assert.equal(cache.stats().errors, 0);
+  await assert.rejects(cache.namespace("b").get("k"), /NOPERM/);
+});
+
+test("READONLY drops the socket, and nothing is sent again", async () => {
+  await using redis = await startRedis();
+  await using cache = open(redis);
+  const id = async () =>
+    /^id=(\d+) .*cmd=mget/m.exec(await redis.command("CLIENT", "LIST"))[1];
+  await cache.get("n");
+  const first = await id();
+  await redis.command("REPLICAOF", redis.host, await freePort());
+  const [count, transaction] = await Promise.allSettled([
+    cache.increment("n"),
+    cache.multi().set("n", 5).exec(),
+  ]);
+  assert.match(count.reason.message, /READONLY/);
+  assert.equal(count.reason.code, "CONNECTION_LOST");
+  assert.equal(transaction.status, "rejected");
+  await redis.command("REPLICAOF", "NO", "ONE");
+  assert.equal(await cache.get("n"), undefined);
+  assert.notEqual(await id(), first);
+  assert.equal(await cache.increment("n"), 1);
+});
+
+test("a set that the server refuses takes the older value with it", async () => {
+  await using redis = await startRedis({
+    args: ["--proto-max-bulk-len", "1mb"],
+  });
+  await using cache = open(redis);
+  await cache.set("k", "old");
+  await assert.rejects(cache.set("k", "x".repeat(1.1e6)), {
+    code: "VALUE_TOO_LARGE",
+  });
+  assert.equal(await cache.get("k"), undefined);
+  await cache.set("k", "old");
+  await redis.command("CONFIG", "SET", "maxmemory", 1);
+  await refused(cache.set("k", SECRET), {
+    code: "OPERATION_FAILED",
+    message: /OOM/,
+  });
+  assert.equal(await cache.get("k"), undefined);
+});
+
+test("a value over maxBufferSize fails its own read alone, and has() does not fetch it", async () => {
+  await using redis = await startRedis();
+  await using writer = open(redis);
+  await using cache = open(redis, { maxBufferSize: 0.1 });
+  const big = "x".repeat(2e6);
+  const tags = Array.from({ length: 200 }, (_, i) => `tag ${i}`);
+  await writer.setMany([["big", big], ["small", 1]]);
+  await writer.set("tagged", big, { tags });
+  await redis.command("CONFIG", "RESETSTAT");
+  assert.deepEqual([await cache.has("big"), await cache.has("tagged")], [
+    true,
+    true,
+  ]);
+  assert.ok(/output_bytes:(\d+)/.exec(await cache.info("stats"))[1] < 1e5);
+  const [large, small] = await Promise.allSettled([
+    cache.get("big"),
+    cache.get("small"),
+  ]);
+  assert.deepEqual([large.reason.code, small.value], ["VALUE_TOO_LARGE", 1]);
+  await writer.invalidateTags([tags.at(-1)]);
+  assert.equal(await cache.has("tagged"), false);
+});
+
+test("what another program stored can be replaced, whatever its bytes", async () => {
+  await using redis = await startRedis();
+  await using cache = open(redis);
+  for (const text of ["", "~", "~\\n", "\\255\\254"]) {
+    await redis.command("EVAL", `redis.call('SET', 'a:k', '${text}')`, 0);
+    assert.equal(await cache.has("k"), true);
+    assert.equal(await cache.replace("k", 1), true);
+  }
+});
+
+test("a counter is exact up to 2^53 - 1, and an overflow changes nothing", async () => {
+  await using redis = await startRedis();
+  await using cache = open(redis);
+  const max = Number.MAX_SAFE_INTEGER;
+  assert.equal(await cache.increment("n", max - 1), max - 1);
+  assert.equal(await cache.increment("n"), max);
+  await assert.rejects(cache.increment("n"), { code: "OPERATION_FAILED" });
+  assert.equal(await redis.command("GET", "a:n"), String(max));
+  assert.equal(await cache.decrement("n", max - 2), 2);
+  assert.equal(await cache.decrement("n", max), 0);
+});
+
+test("reads of one turn are merged, and never pass a write", async () => {
+  await using redis = await startRedis();
+  await using cache = open(redis);
+  await cache.set("k", 1);
+  const reads = () => Array.from({ length: 10 }, () => cache.get("k"));
+  assert.deepEqual(
+    await Promise.all([...reads(), cache.set("k", 2), ...reads()]),
+    [...Array(10).fill(1), undefined, ...Array(10).fill(2)],
+  );
+  assert.match(await cache.info("commandstats"), /cmdstat_mget:calls=2,/);
+});
+
+test("with the offline queue, a call waits for the server until its deadline", async () => {
+  await using redis = await startRedis();
+  await using patient = open(redis, { offlineQueue: true, timeoutMs: 30_000 });
+  await using hasty = open(redis, { offlineQueue: true, timeoutMs: 100 });
+  await redis.kill();
+  const counts = [patient.increment("n"), patient.increment("n")];
+  await assert.rejects(hasty.set("never", 1), { code: /^CONNECTION_/ });
+  assert.equal(patient.status, "disconnected");
+  await redis.restart();
+  assert.deepEqual(await Promise.all(counts), [1, 2]);
+  await hasty.ready(30_000);
+  assert.equal(await redis.command("KEYS", "*"), "a:n");
+});
+
+test("a retry policy redials with no call waiting, and stops at maxAttempts", async () => {
+  await using redis = await startRedis();
+  const retry = { baseDelayMs: 20, maxDelayMs: 50, maxAttempts: 1000 };
+  await using cache = open(redis, { retry });
+  await cache.ready();
+  await redis.kill();
+  await until(() => cache.status === "disconnected");
+  await redis.restart();
+  await until(() => cache.status === "connected");
+
+  let dials = 0;
+  const mock = await startMock((socket) => dials += Boolean(socket.destroy()));
+  await using doomed = open(mock, {
+    retry: { baseDelayMs: 200, maxAttempts: 3 },
+    offlineQueue: true,
+    timeoutMs: 60_000,
+  });
+  await assert.rejects(doomed.get("k"), { code: "CONNECTION_FAILED" });
+  assert.equal(dials, 3);
+});
+
+test("readyTimeoutMs bounds a handshake, and finalize closes its socket", async () => {
+  const sockets = new Set();
+  const mock = await startMock((socket) => {
+    sockets.add(socket.resume().on("close", () => sockets.delete(socket)));
+  });
+  const cache = open(mock, { readyTimeoutMs: 100, timeoutMs: 60_000 });
+  await assert.rejects(cache.get("k"), {
+    code: "CONNECTION_TIMEOUT",
+    message: /100 ms/,
+  });
+  await until(() => sockets.size > 0);
+  await cache.finalize();
+  await until(() => sockets.size === 0);
+  assert.equal(cache.status, "idle");
+});
