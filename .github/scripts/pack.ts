@@ -6,6 +6,7 @@
  */
 
 import {
+  appendFileSync,
   chmodSync,
   cpSync,
   existsSync,
@@ -55,6 +56,13 @@ async function build(member: Member): Promise<string> {
   const manifest = readJson(built, "package.json");
   for (const { name, version } of siblingsOf(member, built)) {
     manifest.dependencies = { ...manifest.dependencies, [name]: `^${version}` };
+  }
+  for (const { types } of Object.values<{ types: string }>(manifest.exports)) {
+    // For a module that exports nothing, the declarations are empty, and tsc takes them for a script.
+    const file = join(built, types);
+    if (!/\bexport\b/.test(readFileSync(file, "utf8"))) {
+      appendFileSync(file, "\nexport {};\n");
+    }
   }
   const cli = manifest.exports["./cli"]?.default;
   if (cli) {

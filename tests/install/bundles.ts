@@ -1,0 +1,155 @@
+import assert from "node:assert/strict";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
+import { Child, temporaryFolder } from "../harness/process.ts";
+import { startAll, startMemcached, startRedis } from "../harness/servers.ts";
+import { npmInstall, npmPackage, tool } from "../harness/tools.ts";
+import { NODE_COMPAT_FLAGS, serveBundle } from "../harness/workerd.ts";
+import { reportFromPage } from "./browser.ts";
+import { newProject, pack } from "./project.ts";
+
+const project = newProject();
+
+await npmInstall(project, ...await pack());
+const [memcached, redis] = await startAll([startMemcached(), startRedis()]);
+after(() => Promise.all([memcached.stop(), redis.stop()]));
+
+/** Runs a bundler, which must warn of nothing, and gives its output folder. */
+async function build(command, outputFlag) {
+  const folder = temporaryFolder();
+  const { code, stderr } = await new Child([
+    ...command,
+    `${outputFlag}=${folder}`,
+  ], {
+    cwd: project,
+    timeoutMs: 120_000,
+  }).exited;
+  assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
+  return folder;
+}
+
+async function esbuild(...args) {
+  const { path } = await tool("esbuild");
+  return build([
+    path,
+    "--bundle",
+    "--format=esm",
+    "--log-level=warning",
+    ...args,
+  ], "--outdir");
+}
+
+async function vite(...args) {
+  const [node, folder] = await Promise.all([
+    tool("node24"),
+    npmPackage("vite", "8.4.6"),
+  ]);
+  const command = [
+    node.path,
+    join(folder, "bin/vite.js"),
+    "build",
+    "--emptyOutDir",
+    ...args,
+  ];
+  return build(command, "--outDir");
+}
+
+function onlyFile(folder) {
+  const files = readdirSync(folder);
+  assert.equal(files.length, 1, `Expected one file, not ${files}`);
+  return readFileSync(join(folder, files[0]), "utf8");
+}
+
+async function ask(
+  code,
+  engine,
+  server,
+  { nodeCompat = false, key = "/k" } = {},
+) {
+  const options = server ? { host: server.host, port: server.port } : {};
+  await using worker = await serveBundle(code, {
+    nodeCompat,
+    bindings: { engine, options },
+  });
+  return await (await fetch(worker.url + key)).json();
+}
+
+const PAGES = {
+  async esbuild() {
+    const folder = await esbuild("page.js");
+    cpSync(join(project, "index.html"), join(folder, "index.html"));
+    return folder;
+  },
+  Vite: () => vite(),
+};
+
+for (const [bundler, buildPage] of Object.entries(PAGES)) {
+  test(`a page built by ${bundler} caches in Chromium, and is told it has no TCP`, async () => {
+    const { message, ...report } = await reportFromPage(await buildPage());
+    assert.deepEqual(report, {
+      year: 1970,
+      cleared: true,
+      code: "CONNECTION_FAILED",
+    });
+    assert.match(message, /browser has no TCP/);
+  });
+}
+
+const WORKERS = {
+  esbuild: (entry) => esbuild(entry, "--minify"),
+  Vite: (entry) =>
+    vite("--config=vite.worker.js", `--ssr=${entry}`, "--minify"),
+};
+
+// Every Redis client knows this command, and our own code has no use for it.
+const REDIS_CLIENT = "XAUTOCLAIM";
+
+for (const [bundler, buildWorker] of Object.entries(WORKERS)) {
+  let built;
+  const memcachedOnly = () =>
+    built ??= buildWorker("memcached_worker.js").then(onlyFile);
+
+  test(`a Memcached-only Worker built by ${bundler} needs no Redis client or Node compatibility`, async () => {
+    const [code, key] = [await memcachedOnly(), `/${bundler}`];
+    assert.ok(!code.includes(REDIS_CLIENT), "The bundle holds a Redis client");
+    assert.deepEqual(await ask(code, "MEMCACHED", memcached, { key }), { key });
+    const [, version] = (await memcached.send("get worker:__ns_version__\r\n"))
+      .split("\r\n");
+    assert.match(
+      await memcached.send(`get worker:v${version}:${key}\r\n`),
+      /^VALUE /,
+    );
+  });
+
+  test(`a Memcached-only Worker built by ${bundler} is under 30 KB gzipped`, async () => {
+    const size = gzipSync(await memcachedOnly(), { level: 9 }).length;
+    console.log(`${bundler}: ${size} bytes gzipped`);
+    assert.ok(size < 30 * 1024, `The bundle is ${size} bytes gzipped`);
+  });
+
+  test(`the manager in a Worker built by ${bundler} has Memcached, and names the import for Redis`, async () => {
+    const code = onlyFile(await buildWorker("worker.js"));
+    console.log(
+      `${bundler}: ${gzipSync(code, { level: 9 }).length} bytes gzipped`,
+    );
+    assert.ok(!code.includes(REDIS_CLIENT), "The bundle holds a Redis client");
+    assert.deepEqual(await ask(code, "MEMCACHED", memcached), { key: "/k" });
+    const { message } = await ask(code, "REDIS", redis);
+    assert.match(message, /import "@tundralibs\/cacher\/redis"/);
+  });
+}
+
+test("with those imports and Node compatibility, a Worker has Redis and node-cache", async () => {
+  const code = onlyFile(await esbuild("node_worker.js", ...NODE_COMPAT_FLAGS));
+  assert.ok(code.includes(REDIS_CLIENT));
+  assert.deepEqual(await ask(code, "REDIS", redis, { nodeCompat: true }), {
+    key: "/k",
+  });
+  assert.equal(await redis.command("GET", "worker:/k"), '{"key":"/k"}');
+  assert.deepEqual(
+    await ask(code, "NODE_CACHE", undefined, { nodeCompat: true }),
+    { key: "/k" },
+  );
+});

@@ -1,0 +1,120 @@
+/** A user's project, outside the checkout, and the checks that every install route must pass. */
+
+import assert from "node:assert/strict";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { run, type SpawnOptions, temporaryFolder } from "../harness/process.ts";
+import type { Runtime } from "../harness/runtimes.ts";
+import { startAll, startMemcached, startRedis } from "../harness/servers.ts";
+import { npmPackage, ROOT, tool } from "../harness/tools.ts";
+import { entryPoints, type Member, writeJson } from "../harness/workspace.ts";
+
+/** A new npm project that holds the files in `fixtures/`. */
+export function newProject(): string {
+  const folder = temporaryFolder();
+  cpSync(join(ROOT, "tests/install/fixtures"), folder, { recursive: true });
+  writeJson(join(folder, "package.json"), {
+    name: "app",
+    private: true,
+    type: "module",
+  });
+  return folder;
+}
+
+let packed: Promise<string[]> | undefined;
+
+/** The tarballs that `deno task pack` makes. */
+export function pack(): Promise<string[]> {
+  return packed ??= packOnce();
+}
+
+async function packOnce(): Promise<string[]> {
+  const folder = temporaryFolder();
+  await run([(await tool("deno")).path, "task", "pack", folder], { cwd: ROOT });
+  return readdirSync(folder).map((file) => join(folder, file));
+}
+
+/** Runs a runtime with none of the harness's help in resolving imports. */
+export async function runIn(
+  cwd: string,
+  runtime: Runtime,
+  args: string[],
+  env?: SpawnOptions["env"],
+) {
+  const { path } = await tool(runtime);
+  return run([path, ...args], {
+    cwd,
+    env: { ...env, NODE_PATH: undefined },
+    timeoutMs: 120_000,
+  });
+}
+
+const RUN: Record<Runtime, string[]> = {
+  deno: ["run", "--allow-net=127.0.0.1", "--allow-env", "--allow-read"],
+  node22: [],
+  node24: [],
+  bun: ["run", "--no-install"],
+};
+
+/** Runs an app that uses every engine, and looks on the servers for what it wrote. */
+export async function checkApp(
+  project: string,
+  runtime: Runtime,
+  { app = "app.ts", env = {} } = {},
+): Promise<void> {
+  const servers = await startAll([startMemcached(), startRedis()]);
+  await using memcached = servers[0];
+  await using redis = servers[1];
+  const args = [
+    ...RUN[runtime],
+    app,
+    String(memcached.port),
+    String(redis.port),
+  ];
+  assert.deepEqual(JSON.parse(await runIn(project, runtime, args, env)), {
+    MEMORY: "Ada",
+    NODE_CACHE: "Ada",
+    MEMCACHED: "Ada",
+    REDIS: "Ada",
+  });
+  assert.match(
+    await memcached.send("get MEMCACHED:__ns_version__\r\n"),
+    /^VALUE /,
+  );
+  assert.equal(await redis.command("GET", "REDIS:user"), '{"name":"Ada"}');
+}
+
+/** Writes `exports.ts`, which imports all that some packages export, bar their commands. */
+export function writeImportsOf(project: string, packages: Member[]): void {
+  const specifiers = Object.keys(entryPoints(packages)).filter((name) =>
+    !name.endsWith("/cli")
+  );
+  const lines = specifiers.map((name, i) =>
+    `export * as module${i} from "${name}";\n`
+  );
+  writeFileSync(join(project, "exports.ts"), lines.join(""));
+}
+
+/** `tsc --strict` on the app and on every declaration file that `packages` export. */
+export async function checkTypes(
+  project: string,
+  packages: Member[],
+): Promise<void> {
+  writeImportsOf(project, packages);
+  const [typescript, nodeTypes] = await Promise.all([
+    npmPackage("typescript", "7.1.2"),
+    npmPackage("@types/node", "24.19.5"),
+  ]);
+  await runIn(project, "node24", [
+    join(typescript, "bin/tsc"),
+    ...["--strict", "--noEmit", "--module", "nodenext", "--target", "esnext"],
+    ...[
+      "--typeRoots",
+      join(nodeTypes, ".."),
+      "--types",
+      "node",
+      "app.ts",
+      "exports.ts",
+    ],
+  ]);
+}
