@@ -1,5 +1,6 @@
 /** Every row, in the order of a run. */
 
+import { rows as proxy } from "../proxy.ts";
 import type { Row } from "../row.ts";
 import { rows as headline } from "./headline.ts";
 import { rows as memcached } from "./memcached.ts";
@@ -17,6 +18,7 @@ export const ROWS: Row[] = [
   ...memory,
   ...vocabularies,
   ...scaling,
+  ...proxy,
   ...startup,
   ...workerd,
 ];
