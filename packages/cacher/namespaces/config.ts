@@ -1,0 +1,114 @@
+import {
+  readFlag,
+  readNumber,
+  refuseUnknown,
+  show,
+} from "@tundralibs/compat/runtime";
+import { readURL } from "../url.ts";
+import { CacheError, translating } from "./errors.ts";
+import { readNamespace } from "./names.ts";
+import { type Given, MAX_WAIT_MS } from "./options.ts";
+import type { NamespaceType } from "./types/config.ts";
+import { typed } from "./values.ts";
+
+/** A namespace's configuration, checked. */
+export interface Settings {
+  name: string;
+  type: NamespaceType;
+  /** For the engine, which checks what is its own. */
+  options: Given;
+  /** Equal for configurations that mean the same. It holds any password. */
+  identity: string;
+}
+
+const RETRY = ["baseDelayMs", "maxDelayMs", "maxAttempts"];
+const POLICY = ["readyTimeoutMs", "commandTimeoutMs", "disableOfflineQueue"];
+const ACCESS = ["url", "username", "password", "ssl"];
+const KNOWN: Record<NamespaceType, string[]> = {
+  node: ["maxSize"],
+  redis: [...ACCESS, "retry", ...POLICY],
+  memcached: [...ACCESS, "host", "port", "servers", "commandTimeoutMs"],
+};
+const POSITIVE = { min: 1, max: MAX_WAIT_MS, whole: true };
+
+function refuse(message: string): never {
+  throw new CacheError("INVALID_CONFIG", message);
+}
+
+function redisOptions(config: Given): Given {
+  const missing = ["url", "retry", ...POLICY].filter((name) =>
+    (config[name] ?? "") === ""
+  );
+  if (missing.length > 0) {
+    refuse(`A Redis namespace assumes nothing: give ${missing.join(", ")}`);
+  }
+  refuseUnknown("retry", config.retry, RETRY);
+  const retry = RETRY.map((name) => [
+    name,
+    readNumber(`retry.${name}`, (config.retry as Given)[name], POSITIVE),
+  ]);
+  const positive = (name: string): number =>
+    readNumber(name, config[name], POSITIVE);
+  return {
+    url: String(config.url).trim(),
+    username: config.username,
+    password: config.password,
+    ssl: config.ssl,
+    retry: Object.fromEntries(retry),
+    readyTimeoutMs: positive("readyTimeoutMs"),
+    timeoutMs: positive("commandTimeoutMs"),
+    offlineQueue: !readFlag("disableOfflineQueue", config.disableOfflineQueue),
+  };
+}
+
+function memcachedOptions({ url, commandTimeoutMs, ...rest }: Given): Given {
+  const address = url === undefined ? undefined : readURL(url as string);
+  if (address && address.engine !== "MEMCACHED") {
+    refuse("url must start with memcached:// or memcacheds://");
+  }
+  const given = Object.entries({ ...rest, timeoutMs: commandTimeoutMs })
+    .filter(([, value]) => value !== undefined && value !== null);
+  const options = { ...address?.options, ...Object.fromEntries(given) };
+  // The URL's demand for TLS stands.
+  return address?.options.ssl && typeof options.ssl !== "object"
+    ? { ...options, ssl: true }
+    : options;
+}
+
+function identify(type: string, options: Given): string {
+  const json = JSON.stringify(
+    [type, options],
+    (_, value) =>
+      typeof value === "number" ? String(value) : value ?? undefined,
+  );
+  return JSON.stringify(typed(JSON.parse(json)));
+}
+
+/**
+ * Checks what `addNamespace` or `probeNamespace` was given.
+ *
+ * @throws {CacheError} `CACHE_INVALID_NAMESPACE` or `CACHE_INVALID_CONFIG`.
+ */
+export function readConfig(config: unknown): Settings {
+  if (typeof config !== "object" || config === null) {
+    refuse('A namespace needs an object such as { name: "App", type: "node" }');
+  }
+  const { name: givenName, type: givenType, ...rest } = config as Given;
+  const name = readNamespace(givenName);
+  const type = String(givenType).trim().toLowerCase() as NamespaceType;
+  if (!Object.hasOwn(KNOWN, type)) {
+    refuse(
+      `type must be "node", "redis" or "memcached", but is ${show(givenType)}`,
+    );
+  }
+  return translating(() => {
+    refuseUnknown(`a ${type} namespace`, rest, KNOWN[type]);
+    const read = {
+      node: () => rest,
+      redis: redisOptions,
+      memcached: memcachedOptions,
+    };
+    const options = read[type](rest);
+    return { name, type, options, identity: identify(type, options) };
+  });
+}

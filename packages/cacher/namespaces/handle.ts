@@ -1,0 +1,32 @@
+import { generations } from "./generations.ts";
+import { messaging } from "./messaging.ts";
+import { structures } from "./structures.ts";
+import { transactions } from "./transactions.ts";
+import { inspection } from "./inspection.ts";
+import type { Namespace } from "./namespace.ts";
+import type { NamespaceHandle } from "./types/handle.ts";
+import { valueReads, valueWrites } from "./value-calls.ts";
+
+/** All that users can do with a namespace, and no way to its engine. */
+export function makeHandle(namespace: Namespace): NamespaceHandle {
+  const { name, type, engine, call } = namespace;
+  return Object.freeze<NamespaceHandle>({
+    name,
+    type,
+    get enabled() {
+      return namespace.enabled;
+    },
+    get status() {
+      return namespace.status;
+    },
+    ready: (options) => namespace.ready(options),
+    close: () => namespace.close(),
+    ...valueReads(namespace, engine, call),
+    ...valueWrites(namespace),
+    ...inspection(namespace),
+    ...structures(namespace),
+    ...transactions(namespace),
+    ...generations(namespace),
+    ...messaging(namespace),
+  });
+}

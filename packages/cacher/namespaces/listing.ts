@@ -1,0 +1,39 @@
+import { type AbstractEngine, RedisCacher } from "../engines.ts";
+import { toRedisTTL } from "../ttl.ts";
+import type { ScanOptions } from "../types.ts";
+import type { InspectedKey } from "./types/values.ts";
+
+/**
+ * The keys that match, a page at a time. They include those of running loads,
+ * which would otherwise put a value back after the rest had been deleted.
+ */
+export async function* everyKey(
+  scan: AbstractEngine["scan"],
+  options: ScanOptions,
+): AsyncGenerator<string[], void> {
+  let cursor = "0";
+  do {
+    const page = await scan({ ...options, cursor, all: true });
+    yield page.keys;
+    cursor = page.cursor;
+  } while (cursor !== "0");
+}
+
+/** What each key holds. One that has gone since it was listed is left out. */
+export async function describe(
+  engine: AbstractEngine,
+  keys: string[],
+  includeValue: boolean,
+): Promise<InspectedKey[]> {
+  const entries = await Promise.all(keys.map(async (key) => {
+    const [type, left, value] = await Promise.all([
+      engine instanceof RedisCacher ? engine.type(key) : "string",
+      engine.ttl(key),
+      includeValue ? engine.getOrText(key) : undefined,
+    ]);
+    if (!type || left === undefined) return [];
+    const entry = { key, type, ttlMilliseconds: toRedisTTL(left, 1) };
+    return [value === undefined ? entry : { ...entry, value }];
+  }));
+  return entries.flat();
+}

@@ -1,0 +1,281 @@
+import { readNumber, show } from "@tundralibs/compat/runtime";
+import { readConfig } from "./config.ts";
+import {
+  CacheError,
+  type CacheErrors,
+  cacheErrors,
+  translating,
+} from "./errors.ts";
+import { FileCache } from "./files.ts";
+import { makeHandle } from "./handle.ts";
+import { Namespace } from "./namespace.ts";
+import {
+  dropAll,
+  listAll,
+  loadThrough,
+  probe,
+  turnOff,
+} from "./registry-calls.ts";
+import type { NamespaceConfig, RedisStatus } from "./types/config.ts";
+import type { NamespaceHandle, NamespaceSummary } from "./types/handle.ts";
+import type {
+  FileEncoding,
+  ListedKey,
+  Listing,
+  Selection,
+} from "./types/registry.ts";
+import type { CacheSetOptions } from "./types/values.ts";
+
+const DEFAULT = "MicroCODE";
+const SECONDS = { min: 0, max: 1e12 };
+
+/** The values of a handle's `status`. */
+export const redisStatus: { readonly [Name in RedisStatus]: Name } = Object
+  .freeze({
+    NOT_CONFIGURED: "NOT_CONFIGURED",
+    IDLE: "IDLE",
+    CONNECTING: "CONNECTING",
+    CONNECTED: "CONNECTED",
+    DISCONNECTED: "DISCONNECTED",
+  });
+
+interface Registered {
+  namespace: Namespace;
+  handle: NamespaceHandle;
+}
+
+/** Namespaces by name, calls on the current one, and the file cache. */
+export class CacheRegistry {
+  readonly #registered = new Map<string, Registered>();
+  readonly #files = new FileCache(() => {
+    const { namespace } = this.#find(this.#current);
+    return namespace.type === "node"
+      ? namespace
+      : this.#find(DEFAULT).namespace;
+  });
+  #current = DEFAULT;
+  #ttl = 300;
+  #closing?: Promise<unknown>;
+
+  /** Starts with the `node` namespace `MicroCODE`. Does no I/O. */
+  constructor() {
+    this.addNamespace({ name: DEFAULT, type: "node" });
+  }
+
+  /** The values of a handle's `status`. */
+  get redisStatus(): typeof redisStatus {
+    return redisStatus;
+  }
+
+  /** The oldest Redis that a namespace accepts. */
+  get redisMinimumVersion(): string {
+    return "7.0.0";
+  }
+
+  /** The `code` of every error. */
+  get cacheErrors(): CacheErrors {
+    return cacheErrors;
+  }
+
+  /** Whether every namespace is open, and each on Redis is connected. */
+  get cacheReady(): boolean {
+    return this.#all().every(({ closed, type, status }) =>
+      !closed && (type !== "redis" || status === "CONNECTED")
+    );
+  }
+
+  /** A summary of each namespace. */
+  get cacheNamespaces(): NamespaceSummary[] {
+    return this.#all().map((namespace) => namespace.summary());
+  }
+
+  /** Seconds that a value with no expiry policy lives in a `node` namespace. 0 is for ever. */
+  get cacheTTL(): number {
+    return this.#ttl;
+  }
+
+  set cacheTTL(seconds: number) {
+    this.#ttl = translating(() => readNumber("cacheTTL", seconds, SECONDS));
+  }
+
+  /** The registered namespace that `cacheGet`, `cacheSet` and `cacheDrop` use. */
+  get cacheNamespace(): string {
+    return this.#current;
+  }
+
+  set cacheNamespace(name: string) {
+    this.#current = this.getNamespace(name).name;
+  }
+
+  /**
+   * Registers a namespace, or gives the handle of one with the same
+   * configuration. It connects on first use.
+   *
+   * @throws {CacheError} `CACHE_NAMESPACE_CONFLICT` if an open one differs,
+   * `CACHE_INVALID_NAMESPACE` or `CACHE_INVALID_CONFIG`.
+   */
+  addNamespace(config: NamespaceConfig): NamespaceHandle {
+    const settings = readConfig(config);
+    const known = this.#registered.get(settings.name);
+    if (known?.namespace.settings.identity === settings.identity) {
+      known.namespace.closed = false;
+      return known.handle;
+    }
+    if (known && (!known.namespace.closed || settings.name === DEFAULT)) {
+      throw new CacheError(
+        "NAMESPACE_CONFLICT",
+        `The namespace ${settings.name} is already registered with another type or configuration: use getNamespace, or another name`,
+      );
+    }
+    const namespace = new Namespace(settings, () => this.#ttl);
+    const handle = makeHandle(namespace);
+    this.#registered.set(settings.name, { namespace, handle });
+    return handle;
+  }
+
+  /**
+   * The handle of a registered namespace.
+   *
+   * @throws {CacheError} `CACHE_NAMESPACE_NOT_FOUND`.
+   */
+  getNamespace(name: string): NamespaceHandle {
+    return this.#find(name).handle;
+  }
+
+  /** Connects and disconnects, registering nothing. It rejects if `ready` would. */
+  probeNamespace(
+    config: NamespaceConfig,
+  ): Promise<{ ok: true; version: string | null }> {
+    return probe(config);
+  }
+
+  /** Closes one namespace. With no name it closes and forgets all, for a shutdown. */
+  async closeNamespace(name?: string): Promise<void> {
+    if (name !== undefined) return this.getNamespace(name).close();
+    const closing = this.#all().map((namespace) => namespace.close());
+    this.#registered.clear();
+    this.#current = this.addNamespace({ name: DEFAULT, type: "node" }).name;
+    // A second caller must not return while the first one's are still closing.
+    await (this.#closing = Promise.all([this.#closing, ...closing]).then(
+      () => {},
+    ));
+  }
+
+  /** A value of the current namespace, or `undefined`. */
+  cacheGet<T = unknown>(key: string): Promise<T | undefined>;
+  /** The same, but a miss stores and gives what `fallback` does. Overlapping misses share it. */
+  cacheGet<T>(key: string, fallback: () => T | Promise<T>): Promise<T>;
+  cacheGet(key: string, fallback?: () => unknown): Promise<unknown> {
+    const { namespace, handle } = this.#find(this.#current);
+    return fallback
+      ? loadThrough(namespace, key, fallback)
+      : handle.cacheGet(key);
+  }
+
+  /** The `cacheSet` of the current namespace. */
+  cacheSet(
+    key: string,
+    value: unknown,
+    options?: CacheSetOptions,
+  ): Promise<boolean> {
+    return this.getNamespace(this.#current).cacheSet(key, value, options);
+  }
+
+  /** The `cacheDrop` of the current namespace. */
+  cacheDrop(keys: string | readonly string[]): Promise<number> {
+    return this.getNamespace(this.#current).cacheDrop(keys);
+  }
+
+  /** Deletes the selected keys, by default all of every namespace, and counts them. */
+  cacheDropAll(selection?: Selection): Promise<number> {
+    return dropAll(this.#all(), selection);
+  }
+
+  /** Lists the selected keys, and the namespaces that could not be listed. */
+  cacheListAll(
+    selection: Selection & { includeErrors: true },
+  ): Promise<Listing>;
+  /** Lists the selected keys. It rejects if a namespace cannot be listed. */
+  cacheListAll(
+    selection?: Selection & { includeErrors?: false },
+  ): Promise<ListedKey[]>;
+  cacheListAll(selection?: object): Promise<Listing | ListedKey[]> {
+    return listAll(this.#all(), selection);
+  }
+
+  /**
+   * A key with the current namespace before it, as Redis spells it.
+   *
+   * @throws {CacheError} `CACHE_INVALID_KEY`.
+   */
+  cacheMakeKey(key: string): string {
+    const { name, names } = this.#find(this.#current).namespace;
+    return `${name}:${names.key(key)}`;
+  }
+
+  /** Enables a namespace, by default the current one. */
+  cacheOn(name: string = this.#current): Promise<void> {
+    return new Promise((resolve) => {
+      this.#find(name).namespace.enabled = true;
+      resolve();
+    });
+  }
+
+  /** Deletes a namespace's keys and disables it: reads then miss, and writes store nothing. */
+  async cacheOff(name: string = this.#current): Promise<void> {
+    await turnOff(this.#find(name).namespace);
+  }
+
+  /** Whether a namespace is registered and enabled. */
+  cacheEnabled(name: string = this.#current): boolean {
+    return this.#registered.get(name)?.handle.enabled ?? false;
+  }
+
+  /** A file's text, from the cache if the file has not changed. It fails as `readFile` does. */
+  fileRead(path: string | URL, encoding: FileEncoding): Promise<string>;
+  /** The same, as the caller's own Buffer. */
+  fileRead(path: string | URL, encoding?: null): Promise<Uint8Array>;
+  fileRead(
+    path: string | URL,
+    encoding?: FileEncoding | null,
+  ): Promise<string | Uint8Array> {
+    return this.#files.read(path, encoding);
+  }
+
+  /** Writes a file, by default as UTF-8, and caches it. */
+  fileWrite(
+    path: string | URL,
+    contents: string | Uint8Array,
+    encoding?: FileEncoding | null,
+  ): Promise<void> {
+    return this.#files.write(path, contents, encoding);
+  }
+
+  /** Forgets a cached file, and gives 1 if there was one. The disk is not touched. */
+  fileDrop(path: string | URL): Promise<number> {
+    return this.#files.drop(path);
+  }
+
+  /** The logical key of a file, which no other path has. */
+  fileMakeKey(path: string | URL): string {
+    return this.#files.key(path);
+  }
+
+  /** The folder that keys are relative to: the working directory at first use. */
+  fileGetRoot(): string {
+    return this.#files.root;
+  }
+
+  #all(): Namespace[] {
+    return Array.from(this.#registered.values(), ({ namespace }) => namespace);
+  }
+
+  #find(name: string): Registered {
+    const found = this.#registered.get(name);
+    if (found) return found;
+    throw new CacheError(
+      "NAMESPACE_NOT_FOUND",
+      `There is no namespace ${show(name)}: call addNamespace first`,
+    );
+  }
+}

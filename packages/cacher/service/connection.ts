@@ -1,0 +1,66 @@
+import { environment, readNumber } from "@tundralibs/compat/runtime";
+import { RedisCacher } from "../engines.ts";
+import { FailureLog, type Logger } from "./log.ts";
+import { Namespaces } from "./namespaces.ts";
+
+const CALL_TIMEOUT_MS = 2000;
+const MILLISECONDS = { min: 1, max: 86_400_000, whole: true };
+
+const opened = new WeakMap<RedisConnection, Namespaces>();
+
+/**
+ * The caches on a connection. The first call reads the environment.
+ *
+ * @throws `CONFIG_INVALID`.
+ */
+export function namespacesOf(connection: RedisConnection): Namespaces {
+  let namespaces = opened.get(connection);
+  if (namespaces) return namespaces;
+  const name = "REDIS_CONNECT_TIMEOUT";
+  const readyTimeoutMs = readNumber(
+    name,
+    environment(name) ?? 5000,
+    MILLISECONDS,
+  );
+  const engine = new RedisCacher("service", {
+    url: environment("REDIS_URL") ?? "redis://localhost:6379",
+    readyTimeoutMs,
+    timeoutMs: Math.min(readyTimeoutMs, CALL_TIMEOUT_MS),
+  });
+  opened.set(connection, namespaces = new Namespaces(engine));
+  return namespaces;
+}
+
+/** One connection to the Redis at `REDIS_URL`, made on first use. No call rejects. */
+export class RedisConnection {
+  /** Hears of failures, here and in the services that have no logger of their own. */
+  logger: Logger = console;
+  readonly #log = new FailureLog();
+  #closing?: Promise<void>;
+
+  /** Connects now, and says whether it could. */
+  async connect(): Promise<boolean> {
+    try {
+      await namespacesOf(this).engine.init();
+      return true;
+    } catch (error) {
+      this.#log.report(this.logger, "connect", error);
+      return false;
+    }
+  }
+
+  /** Whether Redis answers just now. */
+  isHealthy(): Promise<boolean> {
+    return this.connect();
+  }
+
+  /** Waits for the calls already made, then disconnects. A later call starts afresh. */
+  disconnect(): Promise<void> {
+    const closing = opened.get(this)?.close();
+    opened.delete(this);
+    return this.#closing = Promise.all([this.#closing, closing]).then(() => {});
+  }
+}
+
+/** The connection that `cache` uses, and any service that is given no other. */
+export const redisConnection: RedisConnection = new RedisConnection();
