@@ -15,11 +15,21 @@ const OPTIONS = ["expiry"];
 const COUNT: CallRules = { writes: true, sharing: "count" };
 const ALONE: CallRules = { writes: true };
 
+/** A new count, and whether the server can count on from it by itself. */
+interface Counted {
+  total: number;
+  bare: boolean;
+}
+
 function checkCount(count: unknown): number {
   if (Number.isSafeInteger(count) && count as number >= 0) {
     return count as number;
   }
-  throw new CacherEngineError("OPERATION_FAILED", {
+  throw notACount();
+}
+
+function notACount(): Error {
+  return new CacherEngineError("OPERATION_FAILED", {
     message:
       "A counter must be a whole number from 0 to 2^53 - 1, and this key holds or would hold something else: delete it, or use another key",
   });
@@ -32,8 +42,8 @@ async function countByRevision(
   key: string,
   by: number,
   plan: Plan,
-): Promise<number | typeof RACED> {
-  if (!space.atomicStore) return checkCount(undefined);
+): Promise<Counted | typeof RACED> {
+  if (!space.atomicStore) throw notACount();
   const found = await find(space, key);
   const start = found?.state === "live" ? checkCount(decode(found.body)) : 0;
   const total = checkCount(Math.max(0, start + by));
@@ -42,7 +52,36 @@ async function countByRevision(
   }
   const keeping = { ...plan, keepTTL: true };
   const done = await commit(space, turn, key, found, String(total), keeping);
-  return done ? total : RACED;
+  return done ? { total, bare: found?.state !== "live" } : RACED;
+}
+
+/**
+ * Finishes a count that the server refused, after those that share its turn and
+ * were refused before it. Racing them would lose their order, and take n² tries.
+ */
+function inSingleFile(
+  turn: Turn,
+  native: () => Promise<number | undefined>,
+  byRevision: () => Promise<Counted | typeof RACED>,
+): Promise<number> {
+  const hold = turn.hold!;
+  const ahead = hold.file ?? Promise.resolve(false);
+  // A later call would succeed natively, ahead of those in the file.
+  hold.sharing = undefined;
+  const counting = ahead.then((bare) =>
+    turn.retry<Counted>(async () => {
+      const total = bare ? await native() : undefined;
+      if (total !== undefined) return { total: checkCount(total), bare };
+      const counted = await byRevision();
+      bare = true;
+      return counted;
+    })
+  );
+  // Once the entry is a bare number, the store keeps the order of the rest.
+  hold.file = ahead.then((bare) =>
+    bare || counting.then((counted) => counted.bare, () => false)
+  );
+  return counting.then(({ total }) => total);
 }
 
 /** Adds `amount` to a counter, or with a `sign` of -1 takes it away. */
@@ -57,22 +96,19 @@ export function count(
   const by = sign * readNumber("The amount", amount, AMOUNT, INVALID) || 0;
   const plan = readPlan(options, space.defaults, OPTIONS);
   space.require(sign > 0 ? "increment" : "decrement", "count");
-  const order = space.order();
-  return order.hold([key], space.kind === "plain" ? ALONE : COUNT, (turn) => {
+  const rules = space.kind === "plain" ? ALONE : COUNT;
+  return space.order().hold([key], rules, (turn) => {
     const native = (): Awaitable<number | undefined> =>
       space.store.count!(key, by, plan.ttlMs);
     turn.writing = true;
     return after(native(), (total) => {
       if (total !== undefined) return checkCount(total);
       turn.writing = false;
-      // A later call would succeed natively, ahead of those now retrying.
-      order.stopSharing(key);
-      return turn.retry(async () => {
-        const total = await countByRevision(space, turn, key, by, plan);
-        if (total !== RACED) return total;
-        const counted = await turn.write(native);
-        return counted === undefined ? RACED : checkCount(counted);
-      });
+      return inSingleFile(
+        turn,
+        () => turn.write(native),
+        () => countByRevision(space, turn, key, by, plan),
+      );
     });
   });
 }

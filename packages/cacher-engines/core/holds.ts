@@ -14,6 +14,8 @@ export class Hold {
   outage?: Error;
   /** Starts each member; emptied when its turn comes. */
   waiting?: (() => void)[] = [];
+  /** The last of the members that have had to go on in single file. */
+  file?: Promise<boolean>;
   readonly behind: Hold[] = [];
 
   constructor(keys: readonly string[], sharing?: Sharing) {
@@ -88,11 +90,5 @@ export class Holds {
       next.waiting = undefined;
     }
     this.#ready.length = 0;
-  }
-
-  /** Lets no more calls join the last hold on `key`. */
-  close(key: string): void {
-    const hold = this.#last.get(key);
-    if (hold) hold.sharing = undefined;
   }
 }

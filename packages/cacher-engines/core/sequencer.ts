@@ -125,11 +125,6 @@ export class Sequencer {
     return this.#run(keys, rules, work, this.#deadlines.now, hold);
   }
 
-  /** Lets no more calls run together with those now on `key`. */
-  stopSharing(key: string): void {
-    this.#holds.close(key);
-  }
-
   /** Stops the timer, if nothing needs it. */
   rest(): void {
     this.#deadlines.rest();
@@ -169,7 +164,7 @@ export class Sequencer {
       const fail = (error: unknown): void => {
         if (state !== "ended") end(undefined, this.#failed(error, keys));
       };
-      const turn = new Turn(since, () => {
+      const turn = new Turn(since, hold, () => {
         const error = timedOut(this.#supervisor.label, deadlines.timeoutMs);
         turn.error = error;
         fail(turn.writing ? outcomeUnknown(error) : error);

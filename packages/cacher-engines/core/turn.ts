@@ -1,4 +1,5 @@
 import { backOff, type Ticket } from "@tundralibs/compat/runtime";
+import type { Hold } from "./holds.ts";
 import type { Awaitable } from "./store.ts";
 
 /** What an attempt gives when another writer got in first. */
@@ -12,9 +13,12 @@ export class Turn implements Ticket {
   /** Whether a write is waiting for its answer. */
   writing = false;
   readonly expire: () => void;
+  /** Its place in line, which other calls may share. */
+  readonly hold?: Hold;
 
-  constructor(since: number, expire: () => void) {
+  constructor(since: number, hold: Hold | undefined, expire: () => void) {
     this.since = since;
+    this.hold = hold;
     this.expire = expire;
   }
 
