@@ -9,6 +9,8 @@ export type Round = {
   seed: number;
   /** Instances of one namespace. */
   caches: unknown[];
+  /** Multiplies the callers and the keys. */
+  scale?: number;
   staleMs?: number;
   loadTimeoutMs?: number;
   /** Whether nothing can fail or be evicted. */
@@ -28,12 +30,14 @@ async function play(round: Round, table: Table): Promise<void> {
     const instance = random.below(round.caches.length);
     const cache = round.caches[instance];
     const [name, move] = random.pick(DECK);
+    // A clear takes every key, so more callers must not mean more clears.
+    if (name === "clear" && !random.oneIn(round.scale ?? 1)) continue;
     const key = random.pick(keys);
     const call = history.begin(name, instance);
     const ended = Promise.resolve(move(cache, call, table, key))
       .then(() => history.end(call), (error) => history.end(call, error));
     pending.push(ended);
-    if (round.evict && random.oneIn(150)) {
+    if (round.evict && random.oneIn(150 * (round.scale ?? 1))) {
       const what = random.pick([{ key }, { tag: random.pick(tags) }, {}]);
       const eviction = history.begin("eviction", -1);
       pending.push(
@@ -47,7 +51,7 @@ async function play(round: Round, table: Table): Promise<void> {
 
 /** Gives the round's history, what was wrong in it, and how many calls never ended. */
 export async function playRound(round: Round) {
-  const { seed, caches, staleMs = 0, lossless = false } = round;
+  const { seed, caches, staleMs = 0, lossless = false, scale = 1 } = round;
   const random = new Random(seed);
   const named = (kind: string, length: number) =>
     Array.from({ length }, (_, i) => `${kind} ${seed}.${i}`);
@@ -55,9 +59,9 @@ export async function playRound(round: Round) {
   const table: Table = {
     history,
     random,
-    keys: named("key", 1 + random.below(8)),
-    counters: named("counter", 2),
-    tags: named("tag", 2),
+    keys: named("key", scale * (1 + random.below(8))),
+    counters: named("counter", 2 * scale),
+    tags: named("tag", 2 * scale),
     loadTimeoutMs: round.loadTimeoutMs ?? 30_000,
     background: [],
     revisions: new Map(),
@@ -68,7 +72,9 @@ export async function playRound(round: Round) {
   let timer;
   await Promise.race([
     new Promise((resolve) => timer = setTimeout(resolve, UNSETTLED_MS)),
-    Promise.all(Array.from({ length: PLAYERS }, () => play(round, table)))
+    Promise.all(
+      Array.from({ length: PLAYERS * scale }, () => play(round, table)),
+    )
       .then(() => Promise.all(table.background)),
   ]).finally(() => clearTimeout(timer));
 

@@ -114,11 +114,16 @@ function* judgeReads(history: History, allowances: Allowances) {
     ...history.invalidations,
     ...history.writes.filter(({ loaded }) => !loaded),
   ];
+  const byKey = Map.groupBy(invalidations, ({ key }) => key);
   for (const read of history.reads) {
+    const rivals = [
+      ...byKey.get(read.key) ?? [],
+      ...byKey.get(undefined) ?? [],
+    ];
     const write = writeOf(read);
     const at = seenAt.get(write) ?? Infinity;
     const firm = isFirm(read);
-    const fault = judgeRead(read, firm, write, at, invalidations, allowances);
+    const fault = judgeRead(read, firm, write, at, rivals, allowances);
     if (fault) yield `${describe(read.call)} on ${read.key} gave ${fault}`;
   }
 }

@@ -9,7 +9,7 @@ import { playRound } from "../model/round.ts";
 import { liveHeap } from "../scripts/heap.ts";
 import { stopAll } from "../servers.ts";
 
-const NAMESPACES_EACH = 4;
+const NAMESPACES_EACH = 2;
 const HEAP_SAMPLES = 40;
 
 export type Goal = { ms: number; calls: number; seed: number };
@@ -31,13 +31,13 @@ function newTally() {
 async function strike(random: Random, servers, relays): Promise<string> {
   const kind = random.pick(Object.keys(servers));
   const [server, lasts] = [servers[kind], () => sleep(random.below(2500))];
-  if (random.oneIn(5)) {
+  if (random.oneIn(8)) {
     await server.kill();
     await lasts();
     await server.restart();
     return "kill";
   }
-  if (random.oneIn(8)) {
+  if (random.oneIn(12)) {
     server.signal("SIGSTOP");
     await lasts();
     server.signal("SIGCONT");
@@ -58,7 +58,8 @@ export async function endure(servers, goal: Goal) {
   const start = performance.now();
   const going = () =>
     tally.wrong.length + tally.unsettled === 0 &&
-    (performance.now() - start < goal.ms || tally.calls < goal.calls);
+    (performance.now() - start < goal.ms ||
+      tally.calls - tally.failed < goal.calls);
   const relays = [];
 
   let seed = goal.seed;
@@ -71,7 +72,14 @@ export async function endure(servers, goal: Goal) {
     const evict = EVICTORS[server](servers[server]);
     while (going()) {
       const { history, wrong, unsettled } = await playRound(
-        { seed: seed++, caches, staleMs, evict, loadTimeoutMs: 3000 },
+        {
+          seed: seed++,
+          caches,
+          staleMs,
+          evict,
+          loadTimeoutMs: 3000,
+          scale: 10,
+        },
       );
       const calls = history.calls.filter(({ instance }) => instance >= 0);
       const failed = calls.filter(({ error }) => error).length;
@@ -80,8 +88,8 @@ export async function endure(servers, goal: Goal) {
       tally.values += history.reads.length;
       tally.unsettled += unsettled;
       tally.wrong.push(...wrong.map((fault) => `${title}: ${fault}`));
-      // Calls to a dead server fail at once, and would swell the count.
-      if (failed > calls.length / 2) await sleep(100);
+      // Calls to a dead server fail at once, and would crowd out the others.
+      if (failed > calls.length / 2) await sleep(500);
     }
     await Promise.all(caches.map((cache) => cache.finalize()));
   }
@@ -95,7 +103,7 @@ export async function endure(servers, goal: Goal) {
   }
 
   async function watch() {
-    while (await sleep(goal.ms / HEAP_SAMPLES), going()) {
+    while (await sleep(Math.max(2000, goal.ms / HEAP_SAMPLES)), going()) {
       const heap = await liveHeap();
       if (tally.heaps.push(heap) % 4 > 0) continue;
       const seconds = Math.round((performance.now() - start) / 1000);

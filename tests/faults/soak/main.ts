@@ -8,7 +8,7 @@ import { type Figure, heapFigures, timeFigures } from "./figures.ts";
 
 const PARTS = { endurance, time: timeFigures, heap: heapFigures };
 const USAGE = `Usage: deno task soak [options]
-  --minutes=N   at least N minutes and N million calls (default 10)
+  --minutes=N   at least N minutes and N million answered calls (default 10)
   --seed=N      picks the calls and faults (default 1)
   --only=A,B    some of ${Object.keys(PARTS).join(", ")}`;
 
