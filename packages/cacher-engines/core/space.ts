@@ -7,7 +7,7 @@ import { CacherEngineError } from "./errors.ts";
 import { Leftovers } from "./leftovers.ts";
 import { Monitor } from "./monitor.ts";
 import { Sequencer, type Supervisor } from "./sequencer.ts";
-import type { Awaitable, Backend, Store } from "./store.ts";
+import { type Awaitable, type Backend, each, type Store } from "./store.ts";
 import { TaggedWrites } from "./tagged-writes.ts";
 import type { CacherOptions } from "./types.ts";
 
@@ -105,7 +105,10 @@ export class Space implements Supervisor {
     second: () => Awaitable<B>,
   ): Promise<[A, B]> {
     if (this.kind === "plain") return [await first(), await second()];
-    return Promise.all([first(), second()]);
+    return await each<() => unknown, unknown>(
+      [first, second],
+      (call) => call(),
+    ) as [A, B];
   }
 
   /** The store, or `OPERATION_NOT_SUPPORTED` if it has no conditional writes. */

@@ -150,7 +150,9 @@ export function each<T, U>(
     return results as U[];
   }
   return Promise.all(results).catch(async (error) => {
-    await Promise.allSettled(results);
-    throw error;
+    const ends = await Promise.allSettled(results) as PromiseRejectedResult[];
+    // Any other failure would tell the caller that nothing was written.
+    const doubt = ends.find(({ reason }) => reason?.code === "OUTCOME_UNKNOWN");
+    throw doubt?.reason ?? error;
   });
 }
