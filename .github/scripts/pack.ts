@@ -54,6 +54,10 @@ async function build(member: Member): Promise<string> {
   const built = join(folder, "package");
 
   const manifest = readJson(built, "package.json");
+  // `deno pack` widens an exact version to a range.
+  for (const name of Object.keys(manifest.dependencies ?? {})) {
+    manifest.dependencies[name] = member.imports[name].split("@").at(-1);
+  }
   for (const { name, version } of siblingsOf(member, built)) {
     manifest.dependencies = { ...manifest.dependencies, [name]: `^${version}` };
   }
