@@ -30,7 +30,7 @@ export interface Subject {
   shared?: boolean;
   /** What must work. Any other capability must work or be refused. Default: none. */
   capabilities?: readonly Capability[];
-  /** The most by which a lifetime can end early or late. Default 0; Memcached's is 1000. */
+  /** How coarse the clock is that ends lifetimes. Default 0; Memcached's is 1000. */
   clockStepMs?: number;
   /** How long a local tier may serve what another instance has changed. Default 0. */
   staleMs?: number;

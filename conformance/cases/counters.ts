@@ -68,7 +68,7 @@ const rules: Rule[] = [
       const cache = scene.open();
       const rule =
         "_increment must apply expiry to a new counter, and to no other";
-      await scene.within(scene.short * 1000 - scene.stepMs, async () => {
+      await scene.within(scene.short * 1000 - scene.earlyMs, async () => {
         await cache.increment("short", 5, { expiry: scene.short });
         equal(await cache.increment("short", 1, { expiry: LONG }), 6, rule);
         equal(await cache.decrement("short", 1, { expiry: 0 }), 5, rule);

@@ -21,7 +21,7 @@ export async function keepAlive(
   const start = Date.now();
   await write(scene.short);
   // The window may start again as seldom as once in each tenth of it.
-  const gapMs = scene.short * 900 - scene.stepMs;
+  const gapMs = scene.short * 900 - scene.earlyMs;
   await scene.steadily(
     scene.longestMs(scene.short),
     gapMs,
@@ -75,6 +75,7 @@ export const lifetimeRules: Rule[] = [
     async run(scene) {
       const [cache, peer] = scene.peers(2);
       const expiry = scene.short;
+      await peer.init();
       await Promise.all([
         cache.set("get", 1, { expiry }),
         cache.setMany([["has", 1], ["many", 1]], { expiry }),
@@ -105,7 +106,7 @@ export const lifetimeRules: Rule[] = [
       const start = Date.now();
       await cache.set("k", 1, { expiry: scene.short + 0.5 });
       await until(async () => !await cache.has("k"), "The entry must expire");
-      const leastMs = scene.short * 1000 + 490 - scene.stepMs;
+      const leastMs = scene.short * 1000 + 490 - scene.earlyMs;
       between(
         Date.now() - start,
         leastMs,
@@ -236,12 +237,13 @@ export const lifetimeRules: Rule[] = [
         expiry: scene.short,
         window: true,
       });
-      await sleep(scene.short * 150);
-      // Each write starts a little later, so that some fall inside a slide.
+      await Promise.all([cache.has("connect"), sleep(scene.short * 150)]);
+      // The writes start at different times, so that some fall inside a slide.
       await Promise.all(keys.map(async (key, i) => {
+        const writer = i % 8 ? peer : cache;
         const read = cache.get(key);
         for (const _ of range(i % 4)) await peer.has("pause");
-        await Promise.all([read, peer.set(key, "new", { expiry: 0 })]);
+        await Promise.all([read, writer.set(key, "new", { expiry: 0 })]);
       }));
       await scene.outlive(scene.short);
       equal(

@@ -27,6 +27,8 @@ export class Scene {
   readonly subject: Subject;
   readonly name: string;
   readonly stepMs: number;
+  /** The most by which a lifetime may end early. */
+  readonly earlyMs: number;
   /** Seconds: a lifetime to wait out, long enough to be seen first. */
   readonly short: number;
   /** Doubles each time that the case runs again for being {@linkcode TooSlow}. */
@@ -39,7 +41,9 @@ export class Scene {
     this.name = trial.name;
     this.pace = pace;
     this.stepMs = trial.subject.clockStepMs ?? 0;
-    this.short = pace + this.stepMs / 1000;
+    // A clock that ticks late, as Memcached's does under load, can skip a step.
+    this.earlyMs = this.stepMs * 2;
+    this.short = pace + this.earlyMs / 1000;
   }
 
   /** A new instance. */

@@ -3,11 +3,19 @@ import { sleep, until } from "../waiting.ts";
 import { atOnce } from "./calls.ts";
 import { blockLoad } from "./gate.ts";
 import { needing, type Rule } from "./rule.ts";
-import { LONG } from "./scene.ts";
+import { LONG, type Scene } from "./scene.ts";
 
 const TAGGED = { tags: ["t"] };
 const OWN_KEYS =
   'The hooks must keep keys that start with ":tag:" like any other';
+
+const PROLONG =
+  "_setIfRevision must prolong a tag, by the expiry that it is given";
+
+/** A tag's key lives a tenth and three seconds longer than its first, short entry. */
+function tagLifeMs(scene: Scene): number {
+  return scene.longestMs(scene.short * 1.1 + 3 + scene.stepMs / 1000);
+}
 
 const rules: Rule[] = [
   {
@@ -119,11 +127,11 @@ const rules: Rule[] = [
     },
   },
   {
-    name: "a tag outlives an entry that is extended, or slow to load",
+    name: "a tag outlives an entry that is extended, or added later",
     async run(scene) {
       const cache = scene.open();
       const { short } = scene;
-      await scene.within(short * 1000 - scene.stepMs, async () => {
+      await scene.within(short * 1000 - scene.earlyMs, async () => {
         await cache.set("touched", 1, { expiry: short, tags: ["a"] });
         equal(
           await cache.touch("touched", LONG),
@@ -133,15 +141,24 @@ const rules: Rule[] = [
       });
       await cache.set("brief", 1, { expiry: 0.001, tags: ["b"] });
       await cache.set("lasting", 1, { expiry: 0, tags: ["b"] });
-      const slow = await blockLoad(scene, cache, "slow", { tags: ["c"] });
-      // A tag's key lives a tenth and three seconds longer than its first entry.
-      await sleep(scene.longestMs(short * 1.1 + 3));
-      await slow.open(1);
-      equal(
-        await cache.getMany(["touched", "lasting", "slow"]),
-        [1, 1, 1],
-        "_setIfRevision must apply the expiry that it is given",
-      );
+      await sleep(tagLifeMs(scene));
+      equal(await cache.getMany(["touched", "lasting"]), [1, 1], PROLONG);
+    },
+  },
+  {
+    name: "a tag outlives a slow load",
+    async run(scene) {
+      const cache = scene.open();
+      const start = Date.now();
+      const options = { ...TAGGED, expiry: scene.short };
+      const slow = await blockLoad(scene, cache, "k", options);
+      const end = Date.now() + tagLifeMs(scene);
+      // Only a machine that is never stalled for long prolongs the tag in time.
+      await scene.steadily(tagLifeMs(scene), 1000, async () => {
+        if (Date.now() < end) return;
+        await slow.open(1);
+        equal(await cache.get("k"), 1, PROLONG);
+      }, start);
     },
   },
   {

@@ -84,7 +84,7 @@ export const ttlRules: Rule[] = [
         false,
       ], "touch must not create an entry");
       await scene.within(
-        scene.short * 1000 - scene.stepMs,
+        scene.short * 1000 - scene.earlyMs,
         () =>
           Promise.all(lasting.map(async (expiry) => {
             await cache.set(`${expiry}`, expiry, { expiry: scene.short });
