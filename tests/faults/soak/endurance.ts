@@ -10,7 +10,7 @@ import { liveHeap } from "../scripts/heap.ts";
 import { stopAll } from "../servers.ts";
 
 const NAMESPACES_EACH = 2;
-const HEAP_SAMPLES = 40;
+const HEAP_SAMPLES = 12;
 
 export type Goal = { ms: number; calls: number; seed: number };
 
@@ -25,6 +25,18 @@ function newTally() {
     heaps: [] as number[],
     minutes: 0,
   };
+}
+
+/** Adds a round to the tally, and gives the share of its calls that failed. */
+function record(tally, title: string, { history, wrong, unsettled }): number {
+  const calls = history.calls.filter(({ instance }) => instance >= 0);
+  const failed = calls.filter(({ error }) => error).length;
+  tally.calls += calls.length;
+  tally.failed += failed;
+  tally.values += history.reads.length;
+  tally.unsettled += unsettled;
+  tally.wrong.push(...wrong.map((fault) => `${title}: ${fault}`));
+  return failed / calls.length;
 }
 
 /** One fault from start to end. Some outlast the default deadline. Gives its name. */
@@ -63,6 +75,8 @@ export async function endure(servers, goal: Goal) {
   const relays = [];
 
   let seed = goal.seed;
+  const rounds = new Set<Promise<unknown>>();
+  let pause: Promise<number> | undefined;
   async function play({ title, server, create, staleMs }, index: number) {
     const name = `${title.replaceAll(" ", "-")}-${index}`;
     const relay = await startRelay(servers[server]);
@@ -70,26 +84,15 @@ export async function endure(servers, goal: Goal) {
     const caches = [servers[server], relay, relay]
       .map((endpoint) => create(name, { staleMs }, endpoint));
     const evict = EVICTORS[server](servers[server]);
-    while (going()) {
-      const { history, wrong, unsettled } = await playRound(
-        {
-          seed: seed++,
-          caches,
-          staleMs,
-          evict,
-          loadTimeoutMs: 3000,
-          scale: 10,
-        },
-      );
-      const calls = history.calls.filter(({ instance }) => instance >= 0);
-      const failed = calls.filter(({ error }) => error).length;
-      tally.calls += calls.length;
-      tally.failed += failed;
-      tally.values += history.reads.length;
-      tally.unsettled += unsettled;
-      tally.wrong.push(...wrong.map((fault) => `${title}: ${fault}`));
+    const settings = { caches, staleMs, evict, loadTimeoutMs: 3000, scale: 10 };
+    while (await pause, going()) {
+      const round = playRound({ ...settings, seed: seed++ })
+        .then((outcome) => record(tally, title, outcome));
+      rounds.add(round);
+      const failedShare = await round;
+      rounds.delete(round);
       // Calls to a dead server fail at once, and would crowd out the others.
-      if (failed > calls.length / 2) await sleep(500);
+      if (failedShare > 0.5) await sleep(500);
     }
     await Promise.all(caches.map((cache) => cache.finalize()));
   }
@@ -104,8 +107,9 @@ export async function endure(servers, goal: Goal) {
 
   async function watch() {
     while (await sleep(Math.max(2000, goal.ms / HEAP_SAMPLES)), going()) {
-      const heap = await liveHeap();
-      if (tally.heaps.push(heap) % 4 > 0) continue;
+      // Between rounds, whose histories would hide a small leak.
+      const heap = await (pause = Promise.all(rounds).then(liveHeap));
+      tally.heaps.push(heap);
       const seconds = Math.round((performance.now() - start) / 1000);
       console.log(`${seconds} s, ${tally.calls} calls, ${heap.toFixed(1)} MiB`);
     }

@@ -40,7 +40,14 @@ function median(numbers: number[]): number {
 
 async function* endurance(servers): AsyncGenerator<Figure> {
   const goal = { ms: minutes * 60_000, calls: minutes * 1e6, seed };
+  const cutShort = () => {
+    console.log("FAIL cut short: the figures so far follow");
+    goal.calls = goal.ms = 0;
+    process.exitCode = 1;
+  };
+  process.once("SIGINT", cutShort);
   const tally = await endure(servers, goal);
+  process.off("SIGINT", cutShort);
   for (const fault of tally.wrong.slice(0, 20)) console.log(fault);
   for (const name of ["minutes", "calls", "failed", "values"]) {
     yield { name, value: tally[name] };
