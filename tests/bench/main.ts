@@ -32,7 +32,7 @@ A row runs if its name has every word of some FILTER: "memcached get 64".
   --publish FILE...  Rewrite docs/benchmarks.md from JSON results`;
 
 const HEADLINE: Pace = { warmMs: 350, roundMs: 110, rounds: 7 };
-const OTHERS: Pace = { warmMs: 300, roundMs: 110, rounds: 5 };
+const OTHERS: Pace = { warmMs: 300, roundMs: 90, rounds: 5 };
 const QUICK: Pace = { warmMs: 60, roundMs: 60, rounds: 1 };
 const PROFILE: Pace = { warmMs: 1000, roundMs: 3000, rounds: 1 };
 
@@ -109,7 +109,7 @@ async function run(rows: Row[]): Promise<void> {
   for (const [row, runtime] of plan(rows)) {
     const { warmMs, roundMs, rounds } = options.quick
       ? QUICK
-      : row.headline
+      : row.headline && runtime === "node24"
       ? HEADLINE
       : OTHERS;
     const scale = longer * (row.longer ?? 1);

@@ -1,11 +1,15 @@
 /** The keys and values that contestants are given. */
 
 import { Buffer } from "node:buffer";
-import type { Load, Setup } from "./types.ts";
+import type { Setup } from "./types.ts";
+
+const RECORD_BYTES = 200;
+
+type Make = (id: number) => unknown;
 
 /** A kind of value. Each carries a number, so that a reply can be checked while the clock runs. */
 type Kind = {
-  make(id: number, bytes: number): unknown;
+  maker(bytes: number): Make;
   idOf(value: never): number;
 };
 
@@ -25,30 +29,28 @@ function user(id: number, name: string) {
   };
 }
 
-/** One record of `bytes`; above 1 KB a list of records, since one long string would flatter JSON. */
-function object(id: number, bytes: number, name: string, filler: string) {
-  if (bytes < 200) return { id, n: "Ada" };
-  if (bytes > 1000) {
-    const users = Array.from(
-      { length: bytes / 200 },
-      (_, i): unknown => object(i, 200, name, filler),
-    );
-    return { id, users };
-  }
+function record(id: number, name: string, filler: string): unknown {
   const value = user(id, name);
-  const missing = Math.max(0, bytes - size(value));
+  const missing = Math.max(0, RECORD_BYTES - size(value));
+  const note = filler.repeat(missing / Buffer.byteLength(filler));
   // Parsed, so that its strings are flat, as those of a database row are.
-  return JSON.parse(JSON.stringify({
-    ...value,
-    note: filler.repeat(missing / Buffer.byteLength(filler)),
-  }));
+  return JSON.parse(JSON.stringify({ ...value, note }));
+}
+
+/** A large value is a list of records, since one long string would flatter JSON. */
+function objects(bytes: number, name: string, filler: string): Make {
+  if (bytes < RECORD_BYTES) return (id) => ({ id, n: "Ada" });
+  if (bytes === RECORD_BYTES) return (id) => record(id, name, filler);
+  const length = bytes / RECORD_BYTES;
+  const users = Array.from({ length }, (_, i) => record(i, name, filler));
+  return (id) => ({ id, users });
 }
 
 export const VALUES = {
-  object: { make: (id, bytes) => object(id, bytes, "Ada", "x"), idOf: byId },
-  unicode: { make: (id, bytes) => object(id, bytes, "Zoë", "字"), idOf: byId },
+  object: { maker: (bytes) => objects(bytes, "Ada", "x"), idOf: byId },
+  unicode: { maker: (bytes) => objects(bytes, "Zoë", "字"), idOf: byId },
   rich: {
-    make: (id) => ({
+    maker: () => (id) => ({
       ...user(id, "Ada"),
       since: new Date(id),
       roles: new Set(["reader", "editor"]),
@@ -57,15 +59,18 @@ export const VALUES = {
     idOf: byId,
   },
   bytes: {
-    make(id, bytes) {
-      const value = Buffer.from(Array.from({ length: bytes }, (_, i) => i));
-      value.writeUInt32LE(id);
-      return value;
+    maker(bytes) {
+      const pattern = Uint8Array.from({ length: bytes }, (_, i) => i);
+      return (id) => {
+        const value = Buffer.from(pattern);
+        value.writeUInt32LE(id);
+        return value;
+      };
     },
     idOf: (value: Buffer) => value.readUInt32LE(),
   },
   text: {
-    make: (id, bytes) => `${id} `.padEnd(bytes, "some text "),
+    maker: (bytes) => (id) => `${id} `.padEnd(bytes, "some text "),
     idOf: (value: string) => parseInt(value.slice(0, 12)),
   },
 } satisfies Record<string, Kind>;
@@ -82,13 +87,15 @@ export const KEYS = {
 export class Data {
   readonly keys: string[];
   readonly idOf: (value: unknown) => number;
+  /** How many values can be compared in full after each round, without slowing the run. */
+  readonly audited: number;
   values: unknown[] = [];
   ids: number[] = [];
-  readonly #make: (id: number) => unknown;
+  readonly #make: Make;
   #nextId = 100_000;
 
   constructor({ name, load }: Setup) {
-    const { value = "object", key = "plain", bytes = 200 }: Load = load;
+    const { value = "object", key = "plain", bytes = RECORD_BYTES } = load;
     const { entries = Math.min(1000, Math.floor(8e6 / bytes)) } = load;
     const kind: Kind = VALUES[value];
     // Raw clients have no namespace, so the keys themselves keep contestants apart.
@@ -96,7 +103,8 @@ export class Data {
       Array.from({ length: entries }, (_, i) => KEYS[key](`${name}:${i}`)),
     ));
     this.idOf = kind.idOf as (value: unknown) => number;
-    this.#make = (id) => kind.make(id, bytes);
+    this.#make = kind.maker(bytes);
+    this.audited = Math.min(entries, 200, Math.ceil(500_000 / bytes));
     this.renew();
   }
 

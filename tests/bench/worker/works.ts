@@ -29,13 +29,16 @@ function fill(cache: Client, { keys, values }: Data) {
   return each(keys.length, (i) => cache.set(keys[i], values[i]));
 }
 
-/** Compares, in full, what the first keys hold with what they should. */
+/** Compares, in full, values spread over the first `count` keys with what they should be. */
 function readBack(
   read: (key: string) => unknown,
-  { keys, values }: Data,
+  { keys, values, audited }: Data,
   count = Infinity,
 ) {
-  return each(Math.min(count, keys.length, 1000), async (i) => {
+  const span = Math.min(count, keys.length);
+  const step = Math.ceil(span / audited);
+  return each(span / step, async (n) => {
+    const i = span - 1 - n * step;
     const message = `Wrong value for ${keys[i]}`;
     assert.deepEqual(await read(keys[i]), values[i], message);
   });
