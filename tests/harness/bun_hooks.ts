@@ -25,8 +25,11 @@ Bun.plugin({
     build.onResolve(
       { filter: /^(?!@tundralibs\/)[@\w][^:]*$/ },
       ({ path, importer }) => {
+        const from = dirname(process.env.NODE_PATH!);
+        // For a path with an extension, `resolveSync` comes back here.
+        if (importer === from) return;
         if (isBuiltin(path) || importer.includes("/node_modules/")) return;
-        return { path: Bun.resolveSync(path, dirname(process.env.NODE_PATH!)) };
+        return { path: Bun.resolveSync(path, from) };
       },
     );
   },
