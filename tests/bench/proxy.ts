@@ -119,8 +119,8 @@ function serving(
   };
 }
 
-/** The seven rounds of a full run add up to over a million requests. */
-const REQUESTS_PER_MS = 1300;
+/** The five rounds of a full run add up to over a million requests. */
+const REQUESTS_PER_MS = 2300;
 /** Less growth than this, or a fall, is noise. */
 const LEAST_GROWTH = 0.01;
 
@@ -139,7 +139,7 @@ const growth: Contestant = {
       async round(ms): Promise<Sample> {
         const before = await memory();
         let requests = 0;
-        while (requests < Math.min(ms * REQUESTS_PER_MS, 150_000)) {
+        while (requests < Math.min(ms * REQUESTS_PER_MS, 200_000)) {
           requests += (await hammer(service, ONE, 1000)).requests;
         }
         const rise = (await memory() - before) / requests * 1e6;
