@@ -46,9 +46,16 @@ test("Redis 6.2 is refused, and so is one too old to know HELLO", async () => {
 test("a bad login or database is named, and no password is", async () => {
   await using redis = await startRedis({ username: "app", password: "right" });
   const code = "CONNECTION_INVALID_CREDENTIALS";
+  const parrot = await startMock((socket) =>
+    socket.on(
+      "data",
+      () => socket.write(`-ERR no: hello 3 auth default ${SECRET}\r\n`),
+    )
+  );
   for (
     const [options, expected] of [
       [{}, { code }],
+      [{ ...parrot, password: SECRET }, { message: /ERR no/ }],
       [{ password: SECRET }, { code }],
       [{ username: "app", password: SECRET }, { code }],
       [{ username: "app", password: "right", db: 99 }, { message: /DB index/ }],

@@ -22,6 +22,11 @@ export class Batch implements Ticket {
     this.expire = () => expire(this);
   }
 
+  /** Whether it has no reply left to wait for. */
+  get done(): boolean {
+    return this.answered === this.commands.length;
+  }
+
   /** Only neighbours merge, so a read never passes a write in either direction. */
   add(command: Command, merging: boolean): void {
     const { kind } = command;

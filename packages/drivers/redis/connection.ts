@@ -201,13 +201,14 @@ export class Connection {
 
   /** Forgets the oldest batches, as far as they have nothing to wait for. */
   #retire(): void {
-    let batch = this.#oldest;
-    for (; batch && batch.answered === batch.commands.length;) {
+    while (this.#oldest?.done) {
+      const batch: Batch = this.#oldest;
       this.#deadlines.remove(batch);
-      batch = batch.next;
+      this.#oldest = batch.next;
+      // Once in the old heap, it would drag every later batch in after it.
+      batch.next = undefined;
     }
-    this.#oldest = batch;
-    if (!batch) this.#newest = undefined;
+    if (!this.#oldest) this.#newest = undefined;
   }
 
   #adopt(session: Session): void {
@@ -250,7 +251,8 @@ export class Connection {
     const batch = this.#oldest;
     if (!batch?.sent) throw reply instanceof Refusal ? reply : STRAY;
     if (!batch.commands[batch.answered].receive(reply)) return;
-    if (++batch.answered === batch.commands.length) this.#retire();
+    batch.answered++;
+    this.#retire();
   }
 
   // Replies are matched by position, so one missing or stray reply spoils all

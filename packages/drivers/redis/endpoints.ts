@@ -3,7 +3,7 @@ import { CodedError, show } from "@tundralibs/compat/runtime";
 import { type Endpoint, isTransient } from "./connection.ts";
 import type { RedisSettings } from "./options.ts";
 import { openSession, type Session } from "./session.ts";
-import { fromWord } from "./wire.ts";
+import { Wire } from "./wire.ts";
 
 /** One server, alone or as a node of a Cluster. */
 export function serverAt(address: Address, settings: RedisSettings): Endpoint {
@@ -56,6 +56,38 @@ export function anyNode(
   };
 }
 
+/** Asks where a master is, and calls `switched` when that is no longer so. */
+function askAndListen(
+  sentinel: Session,
+  name: string,
+  switched: () => void,
+): Promise<[host: string, port: string] | null> {
+  return new Promise((resolve, reject) => {
+    let answers = 0;
+    const reply = (reply: unknown): void => {
+      // The first is to SUBSCRIBE, which an ACL may refuse.
+      if (++answers === 1) return;
+      if (reply instanceof Error) reject(reply);
+      else resolve(reply as [string, string] | null);
+    };
+    sentinel.onClose = (cause) =>
+      reject(new CodedError("CONNECTION_FAILED", "A sentinel hung up", cause));
+    sentinel.listen({
+      binary: () => false,
+      reply,
+      push([kind, , news]): void {
+        if (String(kind) === "subscribe") reply(undefined);
+        else if (String(news).startsWith(`${name} `)) switched();
+      },
+    });
+    // In this order, so that no switch can fall between the two.
+    const wire = new Wire();
+    wire.add(["SUBSCRIBE", "+switch-master"]);
+    wire.add(["SENTINEL", "GET-MASTER-ADDR-BY-NAME", name]);
+    sentinel.write(wire.finish());
+  });
+}
+
 /** Opens the master that one sentinel names, until it announces another. */
 async function throughSentinel(
   address: Address,
@@ -65,29 +97,17 @@ async function throughSentinel(
   const { name, ...access } = settings.sentinel!;
   const who = `The sentinel at ${formatAddress(address)}`;
   const sentinel = await openSession(address, access, "sentinel", signal);
-  const found = await sentinel.ask<[string, string] | null>(
-    "SENTINEL",
-    "GET-MASTER-ADDR-BY-NAME",
-    name,
-  );
+  let master: Session | undefined = undefined;
+  let replaced: CodedError | undefined;
+  // The old master takes writes for some seconds more, all of which are lost.
+  const found = await askAndListen(sentinel, name, () => {
+    replaced = new CodedError("CONNECTION_FAILED", `${who} has a new master`);
+    master?.onClose(replaced);
+  });
   if (!found) {
     const message = `${who} knows no master ${show(name)}: check sentinel.name`;
     throw new CodedError("CONFIG_INVALID", message);
   }
-  let master: Session | undefined = undefined;
-  let replaced: CodedError | undefined;
-  sentinel.listen({
-    binary: () => false,
-    reply(): void {},
-    // The old master takes writes for some seconds more, all of which are lost.
-    push([, , news]): void {
-      if (!(news instanceof Uint8Array)) return;
-      if (!fromWord(news).startsWith(`${name} `)) return;
-      replaced = new CodedError("CONNECTION_FAILED", `${who} has a new master`);
-      master?.onClose(replaced);
-    },
-  });
-  sentinel.write(["SUBSCRIBE +switch-master\r\n"]);
   const at = { host: found[0], port: Number(found[1]) };
   master = await openSession(at, settings, "standalone", signal);
   if (replaced) throw replaced;

@@ -42,14 +42,13 @@ export interface Session {
   readonly server: Server;
   /** Told when the connection ends, unless by its signal. */
   onClose(cause: unknown): void;
-  /** Runs one command. It cannot be used after `listen`. */
-  ask<T>(...words: string[]): Promise<T>;
   /** Hands every later reply to `listener`. */
   listen(listener: Listener): void;
   /** Sends RESP at once. It can be used only after `listen`. */
   write(parts: Word[]): void;
 }
 
+const BACKLOG_BYTES = 1 << 20;
 const AS_TEXT = {};
 const AS_BYTES = { [RESP_TYPES.BLOB_STRING]: Buffer };
 const OPTION_FOR: Record<string, string> = {
@@ -57,6 +56,10 @@ const OPTION_FOR: Record<string, string> = {
   cluster: "the cluster option",
   sentinel: "the sentinel option",
 };
+
+function toBytes(part: Word): Word {
+  return typeof part === "string" ? Buffer.from(part) : part;
+}
 
 function tooOld(label: string, version: string): CodedError {
   return new CodedError(
@@ -111,12 +114,13 @@ function explain(label: string, error: unknown): CodedError {
 // node-redis writes only when the turn ends, and spends a promise on each
 // command. So it dials and decodes, and the pipeline takes the place of its
 // queue. The members that allow this are internal to it: its version is exact.
-function toSession(client: Client, server: Server, ask: Ask): Session {
+function toSession(client: Client, server: Server): Session {
   const socket = client._ejectSocket();
   client._insertSocket(socket);
+  let backlog = 0;
+  socket.on("data", () => backlog = 0);
   return {
     server,
-    ask,
     onClose(): void {},
     listen(listener): void {
       const { decoder } = client._getQueue();
@@ -125,12 +129,16 @@ function toSession(client: Client, server: Server, ask: Ask): Session {
       decoder.onErrorReply = (error) => listener.reply(new Refusal(error));
       decoder.onPush = (message) => listener.push(message);
     },
-    write: (parts) => socket.write([parts as string[]]),
+    write(parts): void {
+      for (const part of parts) backlog += part.length;
+      // Text that waits behind a full socket is given three bytes a character.
+      const sent = backlog > BACKLOG_BYTES ? parts.map(toBytes) : parts;
+      socket.write([sent as string[]]);
+    },
   };
 }
 
 type Client = ReturnType<typeof makeClient>;
-type Ask = Session["ask"];
 
 function makeClient(address: Address, { tls }: Access, signal: AbortSignal) {
   const socket = {
@@ -169,23 +177,20 @@ export async function openSession(
     signal.throwIfAborted();
     const client = makeClient(address, access, signal);
     let session: Session | undefined = undefined;
-    const ask: Ask = (...words) =>
-      client.sendCommand<never>(words).catch((error) => {
-        throw error instanceof ErrorReply
-          ? new Refusal(error)
-          : explain(label, error);
-      });
     client.on("error", (cause) => signal.aborted || session?.onClose(cause));
     signal.addEventListener("abort", () => client.destroy());
     client.unref();
     await client.connect();
     const login = access.login ? ["AUTH", ...access.login] : [];
     const [hello] = await Promise.all([
-      ask<Server>("HELLO", "3", ...login),
-      access.db && ask("SELECT", String(access.db)),
+      client.sendCommand<Server>(["HELLO", "3", ...login]),
+      access.db && client.sendCommand(["SELECT", String(access.db)]),
     ]);
-    return session = toSession(client, describe(label, hello, mode), ask);
+    return session = toSession(client, describe(label, hello, mode));
   } catch (error) {
-    throw explain(label, error);
+    if (!(error instanceof ErrorReply)) throw explain(label, error);
+    // A proxy may quote the whole command that it refuses.
+    error.message = error.message.replace(/(?<=HELLO\W+3\W+)AUTH.*/is, "…");
+    throw explain(label, new Refusal(error));
   }
 }
