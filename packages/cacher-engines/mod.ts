@@ -15,6 +15,7 @@ export {
   configured,
 } from "./core/errors.ts";
 export type { Snapshot } from "./core/snapshot.ts";
+export { SortedValue } from "./core/sorted.ts";
 export { StoreEngine } from "./core/store-engine.ts";
 export {
   type Area,

@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { decode, encode } from "./codec.ts";
+import { SortedValue } from "./sorted.ts";
 import { NO_HEADER, pack, unpack } from "./entry.ts";
 
 const SEEDED = { seed: 20270102, numRuns: 300 };
@@ -158,3 +159,24 @@ for (
     assert.equal(decode(body), undefined);
   });
 }
+
+test("a SortedValue encodes with its keys in order, whatever shape came before", () => {
+  for (
+    const [value, text] of [
+      [{ b: 1, a: [{ d: 1, c: 2 }] }, '{"a":[{"c":2,"d":1}],"b":1}'],
+      [{ b: 2, a: null }, '{"a":null,"b":2}'],
+      [{ b: 3, c: 4 }, '{"b":3,"c":4}'],
+      [{ b: 5 }, '{"b":5}'],
+    ]
+  ) {
+    for (const snapshot of [true, false]) {
+      assert.equal(
+        String(encode(SortedValue.of(value, 100), 100, snapshot)),
+        text,
+      );
+    }
+  }
+  for (const other of [new Date(), { a: undefined }, "x".repeat(101)]) {
+    assert.equal(SortedValue.of(other, 100), undefined);
+  }
+});

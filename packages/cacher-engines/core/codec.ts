@@ -3,7 +3,7 @@ import { tooLarge } from "@tundralibs/drivers";
 import { DevalueError, parse, stringify } from "devalue";
 import type { Stored } from "./entry.ts";
 import { CacherEngineError, CacherError, invalid } from "./errors.ts";
-import { Snapshot } from "./snapshot.ts";
+import { SortedValue } from "./sorted.ts";
 import { BufferBytes, NOT_PLAIN, Walk } from "./walk.ts";
 
 /** Starts a body in devalue's format. No JSON text starts with it. */
@@ -27,14 +27,15 @@ export function encode(
   maxBytes: number,
   snapshot: boolean,
 ): Stored {
+  if (value instanceof SortedValue) {
+    return fit(snapshot ? value.body : value.body.toString(), maxBytes);
+  }
   try {
     const walk = new Walk(maxBytes);
     const plain = walk.plain(value, snapshot);
     if (plain === NOT_PLAIN) return fit(encodeOther(value, maxBytes), maxBytes);
     if (walk.length > maxBytes) throw tooLarge(walk.length, maxBytes);
-    // An object such as `{ 404: 1 }` has a slot for every lower index too.
-    if (!snapshot || walk.indexed) return fit(JSON.stringify(plain), maxBytes);
-    return new Snapshot(plain, walk.length, walk.length + walk.overhead);
+    return fit(snapshot ? walk.toBody(plain) : JSON.stringify(plain), maxBytes);
   } catch (cause) {
     if (cause instanceof CodedError || cause instanceof CacherError) {
       throw cause;

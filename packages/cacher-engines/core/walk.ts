@@ -1,7 +1,7 @@
 import { isBuffer } from "@tundralibs/compat/runtime";
 import { tooLarge } from "@tundralibs/drivers";
 import { invalid } from "./errors.ts";
-import { detach, textBytes } from "./snapshot.ts";
+import { detach, Snapshot, textBytes } from "./snapshot.ts";
 
 /** How deeply a value may nest. */
 export const MAX_DEPTH = 256;
@@ -33,9 +33,19 @@ export class Walk {
   /** Whether `normalize` kept anything that JSON cannot hold. */
   rich = false;
   readonly #maxBytes: number;
+  readonly #blank?: (source: object) => object;
 
-  constructor(maxBytes: number) {
+  /** `blank` makes the object that a copy of `source` starts from. */
+  constructor(maxBytes: number, blank?: (source: object) => object) {
     this.#maxBytes = maxBytes;
+    this.#blank = blank;
+  }
+
+  /** The body of an entry for the copy that `plain` made. */
+  toBody(copy: unknown): Snapshot | string {
+    // An object such as `{ 404: 1 }` has a slot for every lower index too.
+    if (this.indexed) return JSON.stringify(copy);
+    return new Snapshot(copy, this.length, this.length + this.overhead);
   }
 
   /** A plain JSON value itself, or with `copy` a copy; else `NOT_PLAIN`. */
@@ -58,7 +68,9 @@ export class Walk {
     const prototype = Object.getPrototypeOf(value);
     if (prototype === Object.prototype) {
       const source = value as Record<string, unknown>;
-      const result = copy ? {} : source;
+      const result = copy
+        ? (this.#blank?.(source) ?? {}) as typeof source
+        : source;
       for (const name in source) {
         const item = this.plain(source[name], copy, depth + 1);
         if (item === NOT_PLAIN || name === "__proto__") return NOT_PLAIN;

@@ -52,11 +52,17 @@ export class Names {
 
   #fits(name: unknown, shape: RegExp, maxBytes: number): name is string {
     return typeof name === "string" && name.length <= maxBytes &&
-      shape.test(name) && !name.startsWith(this.#prefix);
+      shape.test(name) && !this.#isPrefixed(name);
+  }
+
+  #isPrefixed(name: string): boolean {
+    // The look at one character spares most calls the slower comparison.
+    return name[this.#prefix.length - 1] === ":" &&
+      name.startsWith(this.#prefix);
   }
 
   #why(what: string, name: unknown, maxBytes: number, extra = ""): string {
-    return typeof name === "string" && name.startsWith(this.#prefix)
+    return typeof name === "string" && this.#isPrefixed(name)
       ? `The ${what} ${
         show(name)
       } already has its namespace: leave out "${this.#prefix}"`

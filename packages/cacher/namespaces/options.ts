@@ -1,6 +1,6 @@
 import { readNumber, refuseUnknown, show } from "@tundralibs/compat/runtime";
 import { CacheError } from "./errors.ts";
-import { typed } from "./values.ts";
+import { storable, typed } from "./values.ts";
 
 const INVALID = "OPERATION_INVALID_PARAMS";
 const MAX_LIFETIME_MS = 1e15;
@@ -106,7 +106,7 @@ export function readWrite(value: unknown, options: unknown): Write {
     expiry = readLifetime("ttlMilliseconds", ttlMilliseconds, 1);
   }
   const expected = ifEqual ? typed(given.ifEqual) : undefined;
-  return { value: typed(value), condition, expected, expiry, keepTTL };
+  return { value: storable(value), condition, expected, expiry, keepTTL };
 }
 
 /** Checks the options of a `cacheExpire`, and gives the lifetime in seconds. */

@@ -11,6 +11,7 @@ export type Source = Pick<AbstractEngine, "get" | "getMany" | "has" | "ttl">;
 /** Checks a call's arguments with `prepare`, and runs the work that it gives. */
 export type Runner = Namespace["call"];
 
+const MISS = Promise.resolve(undefined);
 const no = (): boolean => false;
 
 /** The reads of a handle or a planner. A disabled namespace has no values. */
@@ -20,18 +21,17 @@ export function valueReads(
   call: Runner,
 ): ValueReads {
   const { names, tally } = namespace;
-  const read = <T>(key: string, empty: T, from: () => Promise<T>) => () => {
-    names.key(key);
-    return () => namespace.enabled ? from() : Promise.resolve(empty);
-  };
   const ttl = (key: string, unitMs: number): Promise<number> =>
-    call(
-      read(key, undefined, () => source.ttl(key)),
-      (left) => toRedisTTL(left, unitMs),
-    );
+    call(() => {
+      names.key(key);
+      return () => namespace.enabled ? source.ttl(key) : MISS;
+    }, (left) => toRedisTTL(left, unitMs));
   return {
     cacheGet: <T>(key: string) =>
-      call(read(key, undefined, () => source.get<T>(key)), tally),
+      call(() => {
+        names.key(key);
+        return () => namespace.enabled ? source.get<T>(key) : MISS;
+      }, tally),
     cacheGetMany: <T>(given: readonly string[]) =>
       call(() => {
         if (!Array.isArray(given)) {
@@ -43,7 +43,11 @@ export function valueReads(
             ? source.getMany<T>(keys)
             : Promise.resolve(keys.map(() => undefined));
       }, (values) => values.map(tally)),
-    cacheExists: (key) => call(read(key, false, () => source.has(key))),
+    cacheExists: (key) =>
+      call(() => {
+        names.key(key);
+        return () => namespace.enabled ? source.has(key) : MISS.then(no);
+      }),
     cacheTTL: (key) => ttl(key, 1000),
     cachePTTL: (key) => ttl(key, 1),
   };

@@ -1,3 +1,4 @@
+import { SortedValue } from "@tundralibs/cacher-engines";
 import { byteLength } from "@tundralibs/compat/runtime";
 import { CacheError } from "./errors.ts";
 
@@ -55,9 +56,12 @@ class Pass {
     const prototype = Object.getPrototypeOf(source);
     // These tests, unlike identity, also know values made in another realm.
     if (Array.isArray(source) && Array.isArray(prototype)) {
-      if (source.length > MAX_VALUE_BYTES) throw tooLarge();
-      const array = [];
-      for (const item of source) array.push(this.copy(item, depth));
+      this.length += source.length;
+      if (this.length > MAX_VALUE_BYTES) throw tooLarge();
+      const array = source.slice();
+      for (let i = 0; i < array.length; i++) {
+        array[i] = this.copy(array[i], depth);
+      }
       return array;
     }
     if (prototype !== Object.prototype && !isRoot(prototype)) {
@@ -65,7 +69,7 @@ class Pass {
     }
     const object: Record<string, unknown> = {};
     for (const name of Object.keys(source).sort()) {
-      this.length += name.length;
+      this.length += name.length + 4;
       const value = this.copy((source as typeof object)[name], depth);
       if (name !== "__proto__") object[name] = value;
       else Object.defineProperty(object, name, { value, enumerable: true });
@@ -95,4 +99,9 @@ export function typed(value: unknown): unknown {
     byteLength(JSON.stringify(copy)) > MAX_VALUE_BYTES
   ) throw tooLarge();
   return copy;
+}
+
+/** Like {@linkcode typed}, for a write. A usual value is walked only once, by the engine. */
+export function storable(value: unknown): unknown {
+  return SortedValue.of(value, MAX_VALUE_BYTES / MAX_GROWTH) ?? typed(value);
 }

@@ -24,14 +24,15 @@ export interface FileSystem {
 
 // Two writes in one tick of the file system's clock leave the same times behind.
 const TICK_MS = 50;
-const WHOLE_SECONDS_TICK_MS = 2000 + TICK_MS;
 
 function toStamp({ dev, ino, size, mtimeMs, ctimeMs }: Stats): string {
   return `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
-function isSettled({ ctimeMs }: Stats, now: number): boolean {
-  return now - ctimeMs > (ctimeMs % 1000 ? TICK_MS : WHOLE_SECONDS_TICK_MS);
+function isSettled({ ctimeMs, mtimeMs }: Stats, now: number): boolean {
+  // Deno rounds ctime down to a second, and FAT rounds both times to two.
+  const roundedMs = ctimeMs % 1000 ? 0 : mtimeMs % 1000 ? 1000 : 2000;
+  return now - ctimeMs > roundedMs + TICK_MS;
 }
 
 function open(): FileSystem {

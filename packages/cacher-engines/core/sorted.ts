@@ -1,0 +1,52 @@
+import type { Stored } from "./entry.ts";
+import { NOT_PLAIN, Walk } from "./walk.ts";
+
+const MAX_SHAPES = 256;
+const MAX_SHAPE_LENGTH = 1024;
+
+/** Shapes seen before, by their first name: copying one is quicker than sorting again. */
+const shapes = new Map<string, { names: string[]; blank: object }>();
+
+/** An object with the names of `source` in sorted order, for its values to fill. */
+function blankOf(source: object): object {
+  const names = Object.keys(source);
+  const known = shapes.get(names[0]);
+  if (known && isSame(known.names, names)) return { ...known.blank };
+  const blank = Object.fromEntries(
+    names.toSorted().map((name) => [name, null]),
+  );
+  if (names.join().length > MAX_SHAPE_LENGTH) return blank;
+  if (shapes.size >= MAX_SHAPES) shapes.clear();
+  shapes.set(names[0], { names, blank });
+  return { ...blank };
+}
+
+function isSame(some: string[], others: string[]): boolean {
+  return some.length === others.length &&
+    some.every((name, i) => name === others[i]);
+}
+
+/**
+ * A plain JSON value, copied with its keys sorted, so that equal values are
+ * stored alike. Any write takes one in place of its value, and walks it no more.
+ */
+export class SortedValue {
+  /** The encoded value. */
+  readonly body: Stored;
+
+  private constructor(body: Stored) {
+    this.body = body;
+  }
+
+  /** Gives `undefined` for a value that is not plain JSON, or longer than about `maxLength`. */
+  static of(value: unknown, maxLength: number): SortedValue | undefined {
+    const walk = new Walk(maxLength, blankOf);
+    try {
+      const plain = walk.plain(value, true);
+      if (plain === NOT_PLAIN || walk.length > maxLength) return undefined;
+      return new SortedValue(walk.toBody(plain));
+    } catch {
+      return undefined;
+    }
+  }
+}
