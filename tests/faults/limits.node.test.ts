@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { startRelay } from "@tundralibs/cacher-conformance/faults";
 import { MemoryCacher } from "@tundralibs/cacher/engines";
 import { until } from "../harness/servers.ts";
 import { ENGINES } from "./engines.ts";
@@ -114,15 +115,38 @@ for (const { title, server, create, staleMs } of ENGINES) {
     assert.equal(await cache.get("k"), 1);
   });
 
-  test(`${title} counts keys among the bytes of its queue`, async () => {
-    await using cache = create(`keys ${title}`, OPTIONS, servers[server]);
+  test(`${title} counts keys among the bytes that wait`, async () => {
+    const relay = await startRelay(servers[server]);
+    await relay.inject({ kind: "blackHole" });
     const key = "k".repeat(65_536);
-    // Behind a clear, so that what is let in waits, and is not yet encoded.
-    const calls = [cache.clear(), ...names(4100).map(() => cache.has(key))];
-    await assert.rejects(calls.pop(), { code: "OVERLOADED" });
-    await Promise.allSettled(calls);
+    // For the connection, and for a turn behind a clear.
+    const calls = ["has", "clear"].map((first) => {
+      const cache = create("keys", OPTIONS, relay);
+      return [cache[first](key), ...names(4100).map(() => cache.has(key))];
+    });
+    const ends = Promise.allSettled(calls.flat());
+    for (const some of calls) {
+      await assert.rejects(some.at(-1), { code: "OVERLOADED" });
+    }
+    await relay.stop();
+    await ends;
   });
 }
+
+test("what cannot be decoded on Redis is a miss and an event", async () => {
+  const { redis } = servers;
+  for (const { create } of ENGINES.filter(({ server }) => server === "redis")) {
+    await using cache = create("spoilt", OPTIONS, redis);
+    for (const text of ['{"cut', "~{}", '~{"tags":7}\n1', "![[", ""]) {
+      await redis.command("SET", `spoilt:${text}`, text);
+      const { errors } = cache.stats();
+      assert.equal(await cache.get(text), undefined);
+      assert.equal(cache.stats().errors, errors + 1, text);
+      assert.equal(await cache.getOrSet(text, () => 1), 1);
+      assert.equal(await cache.get(text), 1);
+    }
+  }
+});
 
 test("entries that expire unread leave nothing behind on Redis", async () => {
   const { redis } = servers;

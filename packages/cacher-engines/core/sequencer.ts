@@ -115,9 +115,8 @@ export class Sequencer {
     rules: CallRules,
     work: Work<T>,
   ): Promise<T> {
-    const bytes = rules.bytes ?? 0;
     try {
-      this.#budget.take(bytes);
+      this.#budget.take(weigh(keys, rules));
     } catch (error) {
       return Promise.reject(this.#failed(error, keys));
     }
@@ -146,7 +145,7 @@ export class Sequencer {
         const held = holding;
         holding = undefined;
         if (!held) return;
-        this.#budget.release(rules.bytes ?? 0);
+        this.#budget.release(weigh(keys, rules));
         this.#holds.leave(held, outage);
       };
       const end = (result?: T, error?: CacherEngineError): void => {
@@ -217,6 +216,13 @@ export class Sequencer {
 
 function listed(keys: string | readonly string[]): readonly string[] {
   return typeof keys === "string" ? [keys] : keys;
+}
+
+/** The memory that a waiting call holds. */
+function weigh(keys: readonly string[] | "all", rules: CallRules): number {
+  let bytes = rules.bytes ?? 0;
+  for (const key of keys === "all" ? [] : keys) bytes += key.length;
+  return bytes;
 }
 
 function rethrow(error: Error): never {
