@@ -1,12 +1,7 @@
 import type { AbstractEngine, CacherOptions } from "@tundralibs/cacher-engines";
+import type { Endpoint } from "../tls.ts";
 
-/** Where a TCP server listens. */
-export interface Endpoint {
-  /** Its name or IP address. */
-  readonly host: string;
-  /** Its port. */
-  readonly port: number;
-}
+export type { Endpoint };
 
 /**
  * What a relay does to connections.

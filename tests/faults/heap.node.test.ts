@@ -10,7 +10,6 @@ after(() => stopAll(servers));
 for (const runtime of ["deno", "node24", "bun"]) {
   test(`MemoryCacher's heap stays within twice maxSize on ${runtime}`, async () => {
     const ratios = await heapScript(runtime, "many_keys");
-    console.log(ratios);
     assert.deepEqual(Object.entries(ratios).filter(([, r]) => r > 2), []);
     assert.ok(ratios["a million keys"] > 0.25, "The heap was not measured");
   });
@@ -25,7 +24,6 @@ for (const { title, server } of ENGINES.filter(({ staleMs }) => !staleMs)) {
       title,
       port,
     );
-    console.log(codes, heaps);
     assert.deepEqual(Object.keys(codes), ["OVERLOADED"]);
     assert.equal(calls - codes.OVERLOADED, Math.floor(256 * 2 ** 20 / 900_000));
     // The values, and the same again as bytes for the socket.

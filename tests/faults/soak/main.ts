@@ -34,10 +34,6 @@ function readArguments() {
   }
 }
 
-function median(numbers: number[]): number {
-  return numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-}
-
 async function* endurance(servers): AsyncGenerator<Figure> {
   const goal = { ms: minutes * 60_000, calls: minutes * 1e6, seed };
   const cutShort = () => {
@@ -59,9 +55,11 @@ async function* endurance(servers): AsyncGenerator<Figure> {
   yield { name: "unsettled calls", value: tally.unsettled, limit: 0 };
   const { heaps } = tally;
   const quarter = Math.ceil(heaps.length / 4);
-  const early = median(heaps.slice(0, quarter));
+  // A lease that is still to be removed keeps a whole round alive, so a sample
+  // can be high. A leak raises the lowest.
+  const early = Math.min(...heaps.slice(0, quarter));
   yield { name: "heap in the first quarter, MiB", value: early };
-  const late = median(heaps.slice(-quarter));
+  const late = Math.min(...heaps.slice(-quarter));
   yield {
     name: "heap in the last quarter, MiB",
     value: late,
