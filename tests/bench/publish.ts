@@ -13,6 +13,7 @@ import { ROWS } from "./rows/mod.ts";
 
 const PAGE = join(ROOT, "docs/benchmarks.md");
 const CHART = join(ROOT, "docs/benchmarks.svg");
+const PICTURE = "![The headline rows on Node 24, as bars](benchmarks.svg)";
 
 const RUNTIMES = {
   node24: "Node 24",
@@ -131,7 +132,7 @@ export async function publish(files: string[]): Promise<string[]> {
     !headline && ["node24", "workerd"].includes(runtime)
   );
   const sections = {
-    headline: tables(headline),
+    headline: `${PICTURE}\n\n${tables(headline)}`,
     misses: misses(rows),
     others: tables(Map.groupBy(others, ({ name }) => name.split(" ")[0])),
     machine: `${machine}.\n\n${
