@@ -1,10 +1,8 @@
 import { Buffer, isUtf8 } from "node:buffer";
-import type { CodedError } from "@tundralibs/drivers";
 import {
   Command,
   type Kind,
   type RedisSettings,
-  Refusal,
   type Router,
   type Word,
   type Words,
@@ -22,7 +20,6 @@ import * as scripts from "./scripts.ts";
 const TEXT = "t";
 const BYTES = "x";
 
-const SET: Kind = { writes: true };
 const DONE: Kind<boolean> = { writes: true, read: Boolean };
 const COUNT: Kind<number | undefined> = { writes: true, read: orUndefined };
 const TOUCH: Kind<boolean | undefined> = {
@@ -71,6 +68,15 @@ export class RedisStore implements Store {
   readonly #router: () => Router;
   readonly #reads: Reads;
   readonly #cluster: boolean;
+  readonly #set: Kind = {
+    writes: true,
+    // The older value must not go on being read as if it were current.
+    refused: (error, key) =>
+      error.code === "OPERATION_FAILED" || isTooLarge(error)
+        // Not at once: the refusal may be about to cost the socket.
+        ? Promise.resolve().then(() => this.#run(DONE, key, ["UNLINK", key]))
+        : undefined,
+  };
 
   constructor(
     keys: Keyspace,
@@ -107,13 +113,7 @@ export class RedisStore implements Store {
     const words = ttlMs
       ? ["SET", at, stored as string, "PX", String(ttlMs)]
       : ["SET", at, stored as string];
-    return this.#run(SET, at, words).catch(async (error: CodedError) => {
-      // The older value must not go on being read as if it were current.
-      const refused = error instanceof Refusal &&
-        (error.code === "OPERATION_FAILED" || isTooLarge(error));
-      if (refused) await this.delete(key).catch(() => {});
-      throw error;
-    });
+    return this.#run(this.#set, at, words);
   }
 
   add(key: string, stored: Stored, ttlMs: number): Promise<boolean> {
@@ -143,7 +143,7 @@ export class RedisStore implements Store {
   extend(key: string, stored: Stored, ttlMs: number): Promise<unknown> {
     const at = this.#keys.encode(key);
     const words = scripts.ifEqual(at, stored as string, ...expiry(ttlMs));
-    return this.#run(SET, at, words);
+    return this.#run(DONE, at, words);
   }
 
   touch(key: string, ttlMs: number): Promise<boolean | undefined> {

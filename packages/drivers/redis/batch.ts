@@ -1,7 +1,7 @@
 import type { CodedError, Ticket } from "@tundralibs/compat/runtime";
 import { type Command, Merged } from "./command.ts";
 import type { Session } from "./session.ts";
-import { Wire } from "./wire.ts";
+import { toRESP, type Word } from "./wire.ts";
 
 /** Commands that share a write and a deadline. */
 export class Batch implements Ticket {
@@ -44,10 +44,10 @@ export class Batch implements Ticket {
   }
 
   write(session: Session): void {
-    const wire = new Wire();
-    for (const command of this.commands) command.encode(wire, session.server);
+    const words: Word[][] = [];
+    for (const command of this.commands) command.encode(words, session.server);
     this.sent = true;
-    session.write(wire.finish());
+    session.write(toRESP(words));
   }
 
   fail(error: CodedError): void {

@@ -1,8 +1,8 @@
-import { CodedError } from "@tundralibs/compat/runtime";
+import type { CodedError } from "@tundralibs/compat/runtime";
 import { type Budget, outcomeUnknown } from "../limits.ts";
 import { Refusal } from "./refusal.ts";
 import type { Server } from "./session.ts";
-import type { Wire, Word } from "./wire.ts";
+import type { Word } from "./wire.ts";
 
 /** A command, or how to spell it once the server is known. */
 export type Words = readonly Word[] | ((server: Server) => readonly Word[]);
@@ -17,6 +17,11 @@ export interface Kind<T = unknown> {
   readonly merge?: (keys: Word[]) => readonly Word[];
   /** Turns the reply into the result. It may throw a `CodedError`. */
   readonly read?: (reply: never) => T;
+  /** Given a refusal. If it starts some work, the call fails only after that. */
+  readonly refused?: (
+    error: Refusal,
+    key: Word,
+  ) => Promise<unknown> | undefined;
 }
 
 /** The kind of a question about the server, which closing does not wait for. */
@@ -61,19 +66,20 @@ export class Command<T = unknown> {
     });
   }
 
-  /** Spells it out. */
-  encode(wire: Wire, server: Server): void {
+  /** Adds its words to those of a write. */
+  encode(commands: (readonly Word[])[], server: Server): void {
     const { words } = this;
-    wire.add(typeof words === "function" ? words(server) : words!);
+    commands.push(typeof words === "function" ? words(server) : words!);
   }
 
   /** Takes a reply, and says whether that was its last. */
   receive(reply: unknown): boolean {
     if (reply instanceof Error) {
-      this.fail(
-        reply instanceof CodedError ? reply : new Refusal(reply),
-        false,
-      );
+      const error = reply instanceof Refusal ? reply : new Refusal(reply);
+      const fail = (): void => this.fail(error, false);
+      const work = this.kind.refused?.(error, this.key);
+      if (work) work.then(fail, fail);
+      else fail();
       return true;
     }
     const { read } = this.kind;
@@ -103,8 +109,8 @@ export class Merged extends Command {
   /** In the order they were made. */
   readonly members: Command[] = [];
 
-  override encode(wire: Wire): void {
-    wire.add(this.kind.merge!(this.members.map((member) => member.key)));
+  override encode(commands: (readonly Word[])[]): void {
+    commands.push(this.kind.merge!(this.members.map((member) => member.key)));
   }
 
   override receive(reply: unknown): boolean {
@@ -139,13 +145,13 @@ export class Multi extends Command<boolean> {
     this.#members = members;
   }
 
-  /** Spells it out. */
-  override encode(wire: Wire, server: Server): void {
+  /** Adds its words to those of a write. */
+  override encode(commands: (readonly Word[])[], server: Server): void {
     this.#replies = 0;
     this.#refusal = undefined;
-    wire.add(["MULTI"]);
-    for (const member of this.#members) member.encode(wire, server);
-    wire.add(["EXEC"]);
+    commands.push(["MULTI"]);
+    for (const member of this.#members) member.encode(commands, server);
+    commands.push(["EXEC"]);
   }
 
   /** Takes a reply, and says whether that was the one to `EXEC`. */

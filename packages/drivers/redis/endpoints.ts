@@ -3,7 +3,7 @@ import { CodedError, show } from "@tundralibs/compat/runtime";
 import { type Endpoint, isTransient } from "./connection.ts";
 import type { RedisSettings } from "./options.ts";
 import { openSession, type Session } from "./session.ts";
-import { Wire } from "./wire.ts";
+import { toRESP } from "./wire.ts";
 
 /** One server, alone or as a node of a Cluster. */
 export function serverAt(address: Address, settings: RedisSettings): Endpoint {
@@ -81,10 +81,10 @@ function askAndListen(
       },
     });
     // In this order, so that no switch can fall between the two.
-    const wire = new Wire();
-    wire.add(["SUBSCRIBE", "+switch-master"]);
-    wire.add(["SENTINEL", "GET-MASTER-ADDR-BY-NAME", name]);
-    sentinel.write(wire.finish());
+    sentinel.write(toRESP([
+      ["SUBSCRIBE", "+switch-master"],
+      ["SENTINEL", "GET-MASTER-ADDR-BY-NAME", name],
+    ]));
   });
 }
 

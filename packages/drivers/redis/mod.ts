@@ -32,7 +32,7 @@ export { Refusal } from "./refusal.ts";
 export type { Master, Router } from "./router.ts";
 export type { Listener, Server, Session } from "./session.ts";
 export { slotOf } from "./slot.ts";
-export { fromWord, toWord, type Wire, type Word } from "./wire.ts";
+export { fromWord, toWord, type Word } from "./wire.ts";
 
 /** Dials nothing yet. On Workers, each request needs one of its own. */
 export function openRouter(settings: RedisSettings): Router {

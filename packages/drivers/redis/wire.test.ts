@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { fromWord, toWord, Wire } from "./wire.ts";
+import { fromWord, toRESP, toWord } from "./wire.ts";
 
 const text = fc.string({
   unit: fc.constantFrom(
@@ -34,8 +34,6 @@ test("each word is framed by its length in bytes", () => {
     fc.property(
       fc.array(fc.array(word, { maxLength: 3 }), { maxLength: 4 }),
       (commands) => {
-        const wire = new Wire();
-        for (const words of commands) wire.add(words);
         const expected = commands.flatMap((words) => [
           `*${words.length}\r\n`,
           ...words.flatMap((
@@ -44,9 +42,9 @@ test("each word is framed by its length in bytes", () => {
         ]);
         const join = (parts) =>
           Buffer.concat(parts.map((part) => Buffer.from(part)));
-        assert.ok(join(wire.finish()).equals(join(expected)));
+        assert.ok(join(toRESP(commands)).equals(join(expected)));
       },
     ),
-    { seed: 1, numRuns: 30 },
+    { seed: 1, numRuns: 50 },
   );
 });

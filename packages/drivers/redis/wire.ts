@@ -25,29 +25,48 @@ export function fromWord(word: Uint8Array): string {
 
 // Well below the longest string that an engine allows.
 const MAX_TEXT = 1 << 20;
+/** What comes before a short word, by its length. Joined, so as to be flat. */
+const LEADS = Array.from(
+  { length: 1024 },
+  (_, n) => ["\r\n$", n, "\r\n"].join(""),
+);
 
-/** Commands as RESP, in as few pieces as can be. */
-export class Wire {
-  readonly #parts: Word[] = [];
-  #text = "";
-
-  /** Adds a command. */
-  add(words: readonly Word[]): void {
-    let text = `${this.#text}*${words.length}\r\n`;
+/** Short ASCII words, as most are, need no measuring one by one. */
+function spellASCII(
+  commands: readonly (readonly Word[])[],
+): Word[] | undefined {
+  let text = "";
+  for (const words of commands) {
+    text += `*${words.length}`;
     for (const word of words) {
+      if (typeof word !== "string" || word.length >= LEADS.length) return;
+      if (text.length > MAX_TEXT) return;
+      text = text + LEADS[word.length] + word;
+    }
+    text += "\r\n";
+  }
+  return Buffer.byteLength(text) === text.length ? [text] : undefined;
+}
+
+function spell(commands: readonly (readonly Word[])[]): Word[] {
+  const parts: Word[] = [];
+  let text = "";
+  for (const words of commands) {
+    text += `*${words.length}\r\n`;
+    for (const word of words) {
+      text += `$${Buffer.byteLength(word)}\r\n`;
       if (typeof word === "string" && text.length < MAX_TEXT) {
-        text += `$${Buffer.byteLength(word)}\r\n${word}\r\n`;
+        text += `${word}\r\n`;
       } else {
-        this.#parts.push(`${text}$${Buffer.byteLength(word)}\r\n`, word);
+        parts.push(text, word);
         text = "\r\n";
       }
     }
-    this.#text = text;
   }
+  return [...parts, text];
+}
 
-  /** All that was added. */
-  finish(): Word[] {
-    this.#parts.push(this.#text);
-    return this.#parts;
-  }
+/** Commands as RESP, in as few pieces as can be. */
+export function toRESP(commands: readonly (readonly Word[])[]): Word[] {
+  return spellASCII(commands) ?? spell(commands);
 }
