@@ -6,6 +6,8 @@ export class Batch {
   count = 0;
   /** Roughly how many bytes of values it holds. */
   size = 0;
+  /** Roughly how many bytes of keys it holds. */
+  keyBytes = 0;
   readonly #parts: (string | Uint8Array)[] = [];
   #text = "";
   #last?: Command;
@@ -16,6 +18,7 @@ export class Batch {
     const last = this.#last;
     this.#last = command;
     this.count++;
+    this.keyBytes += key.length + 1;
     command.joined = false;
     if (last?.verb === verb && (verb === "get" || verb === "gets")) {
       last.joined = true;

@@ -18,6 +18,8 @@ import { ReplyParser } from "./parser.ts";
 // Sending before the turn ends lets the server work while we do.
 const FLUSH_COMMANDS = 32;
 const FLUSH_BYTES = 65536;
+// ElastiCache Serverless takes a `get` line of at most 16 KB.
+const FLUSH_KEY_BYTES = 8192;
 
 /** The deadline of a batch, met when `end` commands have been answered. */
 interface BatchTicket extends Ticket {
@@ -93,6 +95,12 @@ export class Connection {
     if (batch.count >= FLUSH_COMMANDS || batch.size >= FLUSH_BYTES) {
       this.#flush();
     }
+  }
+
+  /** Like `send`, for one of many reads: a write for every few would cost more than they do. */
+  sendInBulk(command: Command): void {
+    this.queue(command);
+    if (this.#batch!.keyBytes >= FLUSH_KEY_BYTES) this.#flush();
   }
 
   /** Like `send`, but the next command is sure to share this one's write. */

@@ -11,6 +11,7 @@ import {
 import { Call, storageLine } from "./call.ts";
 import type { Item, Reply, Verb } from "./command.ts";
 import { Fleet } from "./fleet.ts";
+import { gather } from "./gather.ts";
 import { MEMCACHED_OPTIONS, type MemcachedOptions } from "./options.ts";
 import { NOT_A_NUMBER } from "./replies.ts";
 
@@ -107,7 +108,9 @@ export class MemcachedEngine {
     options?: ReadOptions<Bytes> & { cas?: boolean },
   ): Promise<Found<Bytes>[]> {
     const verb = options?.cas ? "gets" : "get";
-    return await Promise.all(keys.map((key) => this.#read(verb, key, options)));
+    const bytes = options?.bytes === true;
+    const items = await gather(this.#fleet, verb, keys, bytes);
+    return items as Found<Bytes>[];
   }
 
   /** Stores an item. If it is too large, the older one is removed. */
