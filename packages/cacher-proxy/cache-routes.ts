@@ -14,7 +14,7 @@ import { Refusal, sendBytes, sendJSON, sendProblem } from "./responses.ts";
 import type { Routes } from "./router.ts";
 import { READ_SLICE, type Upstream } from "./upstream/types.ts";
 
-const MAX_RESPONSE_LENGTH = 64 * 1024 * 1024;
+const MAX_RESPONSE_LENGTH = 32 * 1024 * 1024;
 const DONE = '{"result":true}';
 const MISS = { code: "NOT_FOUND", message: "There is no item with this key" };
 
@@ -26,6 +26,13 @@ function refuseBinary(key: string): never {
     `The value of ${
       show(key)
     } is not UTF-8, so JSON cannot hold it: add ?encoding=base64, or use GET /cache/item`,
+  );
+}
+
+function refuseLength(): never {
+  throw new Refusal(
+    "RESPONSE_TOO_LARGE",
+    `The values come to over ${MAX_RESPONSE_LENGTH} characters: ask for fewer keys`,
   );
 }
 
@@ -73,23 +80,21 @@ export function cacheRoutes(
     async "POST /cache/getitems"(request) {
       const read = wantsBase64(request) ? readBase64 : readTexts;
       const keys = readKeys(await readBody(request, maxBodyBytes), maxBatch);
-      // Written as text: in an object, the key "__proto__" would vanish.
-      let fields = "";
+      // With a prototype, the key "__proto__" would vanish.
+      const found: Record<string, string> = Object.create(null);
+      let length = 0;
       for (let at = 0; at < keys.length; at += READ_SLICE) {
         const values = await read(upstream, keys.slice(at, at + READ_SLICE));
         for (let i = 0; i < values.length; i++) {
-          metrics.read(values[i] !== undefined);
-          if (values[i] === undefined) continue;
-          fields += (fields ? "," : "") + JSON.stringify(keys[at + i]) + ":" +
-            JSON.stringify(values[i]);
-          if (fields.length <= MAX_RESPONSE_LENGTH) continue;
-          throw new Refusal(
-            "RESPONSE_TOO_LARGE",
-            `The answer would be over ${MAX_RESPONSE_LENGTH} characters: ask for fewer keys`,
-          );
+          const value = values[i];
+          metrics.read(value !== undefined);
+          if (value === undefined) continue;
+          found[keys[at + i]] = value;
+          length += value.length;
         }
+        if (length > MAX_RESPONSE_LENGTH) refuseLength();
       }
-      return sendJSON(`{${fields}}`);
+      return sendJSON(JSON.stringify(found));
     },
 
     async "PUT /cache/items"(request) {

@@ -83,9 +83,9 @@ function readKey(key: unknown, index: number): string {
   );
 }
 
-/** The different keys in the body of `POST /cache/getitems`. */
+/** The keys in the body of `POST /cache/getitems`. */
 export function readKeys(body: Uint8Array, max: number): string[] {
-  return [...new Set(readArray(body, max, '["key"]').map(readKey))];
+  return readArray(body, max, '["key"]').map(readKey);
 }
 
 function readValue(

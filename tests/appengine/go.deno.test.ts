@@ -28,7 +28,6 @@ async function build(folder) {
       GOPATH: `${sdk}/usr/share/gocode:/usr/share/gocode`,
       GOCACHE: join(TOOLS, "go-cache"),
       GOFLAGS: undefined,
-      CGO_ENABLED: "0",
     },
   });
 }
