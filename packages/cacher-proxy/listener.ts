@@ -1,5 +1,5 @@
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type ServerResponse } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { type Address, formatAddress } from "@tundralibs/compat/net";
 import { sendProblem } from "./responses.ts";
@@ -9,7 +9,7 @@ import type { Handler } from "./router.ts";
 const REQUEST_TIMEOUT_MS = 60_000;
 /** How long requests under way have to finish, once the proxy is told to stop. */
 const DRAIN_MS = 8000;
-const SWEEP_MS = 50;
+const SWEEP_MS = 20;
 
 /** A listening socket. */
 export interface Listener {
@@ -33,10 +33,15 @@ export async function listen(
       }),
   });
   let draining = false;
+  const latest = new Map<Socket, ServerResponse>();
   const server = createServer((request, response) => {
     // Without this, a busy client would keep its connection for ever.
     if (draining) response.setHeader("connection", "close");
+    latest.set(request.socket, response);
     handle(request, response);
+  });
+  server.on("connection", (socket) => {
+    socket.once("close", () => latest.delete(socket));
   });
   server.requestTimeout = REQUEST_TIMEOUT_MS;
   await new Promise<void>((resolve, reject) => {
@@ -51,11 +56,19 @@ export async function listen(
     url: `http://${formatAddress({ host, port: bound })}`,
     async drain(): Promise<void> {
       draining = true;
-      const sweep = setInterval(() => server.closeIdleConnections(), SWEEP_MS);
-      const limit = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
-      await new Promise((resolve) => server.close(resolve));
-      clearInterval(sweep);
-      clearTimeout(limit);
+      const deadline = Date.now() + DRAIN_MS;
+      let [closing, closed] = [false, false];
+      while (!closed && Date.now() < deadline) {
+        // Node and Bun take a connection for idle once its answer is queued, and
+        // would cut a slow reader short. `close` closes the idle ones too.
+        if (![...latest].flat().some((stream) => stream.writableLength > 0)) {
+          if (closing) server.closeIdleConnections();
+          else server.close(() => closed = true);
+          closing = true;
+        }
+        await new Promise((resolve) => setTimeout(resolve, SWEEP_MS));
+      }
+      server.closeAllConnections();
     },
   };
 }

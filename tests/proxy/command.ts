@@ -72,6 +72,7 @@ export function openSocket(url) {
   const state = {
     received: "",
     closed: false,
+    socket,
     write: (text) => socket.write(text),
     [Symbol.dispose]: () => socket.destroy(),
   };

@@ -54,6 +54,25 @@ test("SIGTERM lets a request finish, and waits for no idle connection", async ()
   assert.match(await memcached.send("get k\r\n"), /\r\nlate\r\n/);
 });
 
+test("SIGTERM lets a slow reader have all of its answer", async () => {
+  await using proxy = await startProxy({});
+  const value = "v".repeat(10_000_000);
+  await proxy.put("k", value);
+  using slow = openSocket(proxy.url);
+  slow.socket.once("data", () => slow.socket.pause());
+  slow.write(
+    "GET /cache/item HTTP/1.1\r\nHost: localhost\r\nX-MC-Key: aw==\r\n\r\n",
+  );
+  await until(() => slow.received);
+
+  proxy.child.signal("SIGTERM");
+  await proxy.child.waitFor(/Draining/);
+  slow.socket.resume();
+  await until(() => slow.closed);
+  assert.ok(slow.received.includes(value), `Got ${slow.received.length} bytes`);
+  assert.equal((await proxy.child.exited).code, 0);
+});
+
 test("killing memcached under load gives 5xx, then recovery", async () => {
   await using memcached = await startMemcached();
   await using proxy = await startProxy({ UPSTREAM: memcached.address });
