@@ -171,12 +171,12 @@ test("a SortedValue encodes with its keys in order, whatever shape came before",
   ) {
     for (const snapshot of [true, false]) {
       assert.equal(
-        String(encode(SortedValue.of(value, 100), 100, snapshot)),
+        String(encode(SortedValue.of(value, 100, snapshot), 100, snapshot)),
         text,
       );
     }
   }
   for (const other of [new Date(), { a: undefined }, "x".repeat(101)]) {
-    assert.equal(SortedValue.of(other, 100), undefined);
+    assert.equal(SortedValue.of(other, 100, true), undefined);
   }
 });

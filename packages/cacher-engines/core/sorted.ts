@@ -38,13 +38,23 @@ export class SortedValue {
     this.body = body;
   }
 
-  /** Gives `undefined` for a value that is not plain JSON, or longer than about `maxLength`. */
-  static of(value: unknown, maxLength: number): SortedValue | undefined {
+  /**
+   * Gives `undefined` for a value that is not plain JSON, or longer than about
+   * `maxLength`. With `local`, it takes the form that suits an in-process engine.
+   */
+  static of(
+    value: unknown,
+    maxLength: number,
+    local: boolean,
+  ): SortedValue | undefined {
     const walk = new Walk(maxLength, blankOf);
+    walk.kept = local;
     try {
       const plain = walk.plain(value, true);
       if (plain === NOT_PLAIN || walk.length > maxLength) return undefined;
-      return new SortedValue(walk.toBody(plain));
+      return new SortedValue(
+        local ? walk.toBody(plain) : JSON.stringify(plain),
+      );
     } catch {
       return undefined;
     }

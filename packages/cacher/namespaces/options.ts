@@ -81,8 +81,12 @@ function readLifetime(name: string, value: unknown, unitMs: number): number {
   return readWhole(name, value, MAX_LIFETIME_MS / unitMs) * unitMs / 1000;
 }
 
-/** Checks the value and options of a `cacheSet`. */
-export function readWrite(value: unknown, options: unknown): Write {
+/** Checks the value and options of a `cacheSet`, for a `local` engine or a server. */
+export function readWrite(
+  value: unknown,
+  options: unknown,
+  local = false,
+): Write {
   const given = readOptions("cacheSet", options, WRITE_OPTIONS);
   const { ttlSeconds, ttlMilliseconds } = given;
   const ifMissing = readSwitch("ifMissing", given.ifMissing);
@@ -106,7 +110,13 @@ export function readWrite(value: unknown, options: unknown): Write {
     expiry = readLifetime("ttlMilliseconds", ttlMilliseconds, 1);
   }
   const expected = ifEqual ? typed(given.ifEqual) : undefined;
-  return { value: storable(value), condition, expected, expiry, keepTTL };
+  return {
+    value: storable(value, local),
+    condition,
+    expected,
+    expiry,
+    keepTTL,
+  };
 }
 
 /** Checks the options of a `cacheExpire`, and gives the lifetime in seconds. */

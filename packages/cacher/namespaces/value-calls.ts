@@ -84,11 +84,12 @@ const wrote = (result: boolean | void): boolean => result !== false;
 /** The writes of a handle. */
 export function valueWrites(namespace: Namespace): ValueWrites {
   const { names, engine, call } = namespace;
+  const local = namespace.type === "node";
   return {
     cacheSet: (key, value, options) =>
       call(() => {
         names.key(key);
-        const write = readWrite(value, options);
+        const write = readWrite(value, options, local);
         return () => store(namespace, key, write);
       }, wrote),
     cacheDrop: (given) =>

@@ -102,6 +102,7 @@ export function typed(value: unknown): unknown {
 }
 
 /** Like {@linkcode typed}, for a write. A usual value is walked only once, by the engine. */
-export function storable(value: unknown): unknown {
-  return SortedValue.of(value, MAX_VALUE_BYTES / MAX_GROWTH) ?? typed(value);
+export function storable(value: unknown, local: boolean): unknown {
+  return SortedValue.of(value, MAX_VALUE_BYTES / MAX_GROWTH, local) ??
+    typed(value);
 }
