@@ -13,6 +13,7 @@ const MIB = 2 ** 20;
 const copies = (value: unknown) => [
   decode(Buffer.from(encode(value, MIB, false) as string).toString()),
   decode(encode(value, MIB, true)),
+  decode(String(encode(value, MIB, true))),
 ];
 
 const text = fc.oneof(
@@ -91,6 +92,27 @@ test("a view does not carry the rest of its buffer", () => {
   assert.deepEqual(new Uint8Array(copy.buffer), new Uint8Array([2, 3]));
 });
 
+test("a snapshot shares no rich object with its source or its copies", () => {
+  const make = () => ({
+    date: new Date(1),
+    map: new Map([[{ k: 1 }, new Set([[1]])]]),
+    bytes: [Buffer.from([1]), new Float64Array(1), new ArrayBuffer(1)] as const,
+  });
+  const source = make();
+  const snapshot = encode(source, MIB, true);
+  for (
+    const { date, map, bytes } of [source, decode(snapshot) as typeof source]
+  ) {
+    date.setTime(2);
+    for (const [key, set] of map) {
+      key.k++;
+      for (const list of set) list.push(2);
+    }
+    bytes[0][0] = bytes[1][0] = new Uint8Array(bytes[2])[0] = 9;
+  }
+  assert.deepEqual(decode(snapshot), make());
+});
+
 const cycle: unknown[] = [];
 cycle.push(cycle, cycle);
 let doubling: unknown = "x";
@@ -109,7 +131,8 @@ for (
     ["a cycle", cycle],
     ["2^100 shared leaves", doubling, "VALUE_TOO_LARGE"],
     ["a vast sparse array", new Array(2 ** 31), "VALUE_TOO_LARGE"],
-    ["too many bytes", new Uint8Array(MIB), "VALUE_TOO_LARGE"],
+    ["__proto__ beside a date", { ["__proto__"]: 1, at: new Date() }],
+    ["too many bytes", new Uint8Array(MIB + 1), "VALUE_TOO_LARGE"],
   ] as [string, unknown, string?][]
 ) {
   test(`encode() refuses ${what}`, () => {
@@ -132,8 +155,12 @@ for (
       {},
       new Map([["k", new Set([7n])]]),
     ],
-    ['![["Uint8Array",1],["ArrayBuffer","AQI="]]', {}, new Uint8Array([1, 2])],
-    ['![["Buffer",1],["ArrayBuffer","AQI="]]', {}, Buffer.from([1, 2])],
+    ["!bytes:AQI=", {}, new Uint8Array([1, 2])],
+    ["!buffer:AQI=", {}, Buffer.from([1, 2])],
+    ['![[1],["Uint8Array",2],["ArrayBuffer","AQI="]]', {}, [
+      new Uint8Array([1, 2]),
+    ]],
+    ['![[1],["Buffer",2],["ArrayBuffer","AQI="]]', {}, [Buffer.from([1, 2])]],
     ["!-3", {}, NaN],
     ['~{"window":5000,"renewed":1}\n"x"', { window: 5000, renewed: 1 }, "x"],
     ['~{"fresh":9,"grace":2,"tags":[["t","a-b"]]}\n0', {

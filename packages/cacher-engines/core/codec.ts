@@ -1,22 +1,14 @@
-import { byteLength, CodedError, toBuffer } from "@tundralibs/compat/runtime";
+import { byteLength, CodedError } from "@tundralibs/compat/runtime";
 import { tooLarge } from "@tundralibs/drivers";
-import { DevalueError, parse, stringify } from "devalue";
 import type { Stored } from "./entry.ts";
-import { CacherEngineError, CacherError, invalid } from "./errors.ts";
+import { CacherEngineError, CacherError } from "./errors.ts";
+import { Normalizer } from "./normalize.ts";
+import { isRich, parseRich } from "./rich.ts";
 import { SortedValue } from "./sorted.ts";
-import { BufferBytes, NOT_PLAIN, Walk } from "./walk.ts";
-
-/** Starts a body in devalue's format. No JSON text starts with it. */
-const RICH = "!";
-const RICH_CODE = RICH.charCodeAt(0);
-
-const REDUCERS = {
-  Buffer: (value: unknown) => value instanceof BufferBytes && value.bytes,
-};
-const REVIVERS = { Buffer: toBuffer };
+import { NOT_PLAIN, Walk } from "./walk.ts";
 
 /**
- * Turns a value into the body of an entry: with `snapshot`, a plain value is
+ * Turns a value into the body of an entry: with `snapshot`, it is
  * copied instead of written out.
  *
  * @throws `VALUE_TOO_LARGE`, or `OPERATION_INVALID_PARAMS` for a value that
@@ -33,32 +25,20 @@ export function encode(
   try {
     const walk = new Walk(maxBytes);
     const plain = walk.plain(value, snapshot);
-    if (plain === NOT_PLAIN) return fit(encodeOther(value, maxBytes), maxBytes);
-    if (walk.length > maxBytes) throw tooLarge(walk.length, maxBytes);
+    if (plain === NOT_PLAIN) {
+      return fit(new Normalizer(maxBytes, snapshot).encode(value), maxBytes);
+    }
+    walk.check(0);
     return fit(snapshot ? walk.toBody(plain) : JSON.stringify(plain), maxBytes);
   } catch (cause) {
     if (cause instanceof CodedError || cause instanceof CacherError) {
       throw cause;
     }
-    // A DevalueError holds the value, which must stay out of logs.
-    if (cause instanceof DevalueError) throw invalid(cause.message);
     throw new CacherEngineError("OPERATION_INVALID_PARAMS", {
       message: "Cannot cache a value whose getter or toJSON throws",
       cause,
     });
   }
-}
-
-function encodeOther(value: unknown, maxBytes: number): string {
-  const walk = new Walk(maxBytes);
-  const tree = walk.normalize(value);
-  if (tree === undefined) {
-    throw invalid(
-      `Cannot cache a value of type ${typeof value}: use null, or delete the key`,
-    );
-  }
-  if (walk.length > maxBytes) throw tooLarge(walk.length, maxBytes);
-  return walk.rich ? RICH + stringify(tree, REDUCERS) : JSON.stringify(tree);
 }
 
 /**
@@ -77,9 +57,7 @@ export function fit<T extends Stored>(stored: T, maxBytes: number): T {
 export function decode(body: Stored): unknown {
   if (typeof body !== "string") return body.copy();
   try {
-    return body.charCodeAt(0) === RICH_CODE
-      ? parse(body.slice(1), REVIVERS)
-      : JSON.parse(body);
+    return isRich(body) ? parseRich(body) : JSON.parse(body);
   } catch {
     // The parser's message quotes the text, so it goes no further.
     return undefined;
@@ -90,7 +68,7 @@ export function decode(body: Stored): unknown {
 export function toSnapshot(body: Stored): Stored | undefined {
   const value = decode(body);
   if (value === undefined) return undefined;
-  if (typeof body !== "string" || body.startsWith(RICH)) return body;
+  if (typeof body !== "string") return body;
   try {
     return encode(value, Infinity, true);
   } catch {

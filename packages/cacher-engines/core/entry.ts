@@ -80,9 +80,3 @@ function isTime(time: unknown): boolean {
 function isTagToken([name, token]: unknown[]): boolean {
   return typeof name === "string" && typeof token === "string";
 }
-
-/** 128 random bits as text. */
-export function newToken(): string {
-  const [high, low] = crypto.getRandomValues(new BigUint64Array(2));
-  return `${high.toString(36)}-${low.toString(36)}`;
-}

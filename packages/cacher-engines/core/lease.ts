@@ -2,7 +2,7 @@ import { inBackground } from "@tundralibs/compat/runtime";
 import type { Plan } from "./arguments.ts";
 import { decode } from "./codec.ts";
 import { lifetimeHeader, seal } from "./commit.ts";
-import { type Entry, newToken, pack, type Stored, unpack } from "./entry.ts";
+import { type Entry, pack, type Stored, unpack } from "./entry.ts";
 import { isTooLarge } from "./errors.ts";
 import { find, type Found } from "./liveness.ts";
 import type { Space } from "./space.ts";
@@ -13,6 +13,7 @@ import {
   TAG_MARGIN_MS,
   toToken,
 } from "./tags.ts";
+import { newToken } from "./token.ts";
 import type { Turn } from "./turn.ts";
 
 /** How to load and store a value: `LoadOptions`, checked. */

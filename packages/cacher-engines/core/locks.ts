@@ -4,10 +4,10 @@ import {
   refuseUnknown,
 } from "@tundralibs/compat/runtime";
 import { checkFunction, checkKey, INVALID, readMs } from "./arguments.ts";
-import { newToken } from "./entry.ts";
 import { CacherEngineError, configured } from "./errors.ts";
 import type { Space } from "./space.ts";
 import type { Awaitable } from "./store.ts";
+import { newToken } from "./token.ts";
 import type { LockOptions, WorkContext } from "./types.ts";
 
 /** One holder's claim on a name, renewed until it is released or lost. */

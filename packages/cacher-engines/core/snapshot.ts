@@ -4,28 +4,28 @@ const TWO_BYTE = /[\u0100-\uffff]/;
 /** A private copy of a plain JSON value. Copying it again beats parsing text. */
 export class Snapshot {
   /** Never handed out, and never changed. */
-  readonly #value: unknown;
-  /** The least length that its JSON text could have. */
+  protected readonly value: unknown;
+  /** The least length that its text could have. */
   readonly length: number;
   /** About how much of the heap it takes. */
   readonly heapBytes: number;
 
   /** Takes ownership of `value`. */
   constructor(value: unknown, length: number, heapBytes: number) {
-    this.#value = value;
+    this.value = value;
     this.length = length;
     this.heapBytes = heapBytes;
   }
 
   /** A value that shares nothing mutable with any other. */
   copy(): unknown {
-    const value = this.#value;
+    const { value } = this;
     return typeof value === "object" && value !== null ? copy(value) : value;
   }
 
-  /** Its JSON text. */
+  /** Its text, as a server would hold it. */
   toString(): string {
-    return JSON.stringify(this.#value);
+    return JSON.stringify(this.value);
   }
 }
 

@@ -1,8 +1,9 @@
 import { readKeys } from "./arguments.ts";
 import { decode } from "./codec.ts";
-import { newToken, type Stored, type TagToken } from "./entry.ts";
+import type { Stored, TagToken } from "./entry.ts";
 import type { Space } from "./space.ts";
 import { after, type Awaitable, each, type Versioned } from "./store.ts";
+import { newToken } from "./token.ts";
 
 /** A tag's key as it was read: `[token, until]`, with 0 for never. */
 export interface Tag {

@@ -104,4 +104,3 @@ export class Walk {
 function isJSONNumber(value: number): boolean {
   return Number.isFinite(value) && !Object.is(value, -0);
 }
-

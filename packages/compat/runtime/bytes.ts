@@ -66,3 +66,15 @@ export function isBuffer(value: unknown): value is Uint8Array {
 export function toBuffer(bytes: ArrayBuffer): Uint8Array {
   return NodeBuffer?.from(bytes) ?? new Uint8Array(bytes);
 }
+
+/** Bytes as Base64. */
+export function toBase64(bytes: Uint8Array): string {
+  const { buffer, byteOffset, length } = bytes;
+  return NodeBuffer?.from(buffer, byteOffset, length).toString("base64") ??
+    bytes.toBase64();
+}
+
+/** Base64 as a Buffer, or as plain bytes where the runtime has no Buffer. */
+export function fromBase64(text: string): Uint8Array {
+  return NodeBuffer?.from(text, "base64") ?? Uint8Array.fromBase64(text);
+}

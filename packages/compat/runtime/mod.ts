@@ -11,7 +11,9 @@ export {
   decodeText,
   encodeText,
   encodeWTF8,
+  fromBase64,
   isBuffer,
+  toBase64,
   toBuffer,
 } from "./bytes.ts";
 export { Deadlines, type Ticket } from "./deadlines.ts";
