@@ -4,6 +4,8 @@ import type { Command } from "./command.ts";
 export class Batch {
   /** How many commands it holds. */
   count = 0;
+  /** How many of them count towards sending it early. */
+  sends = 0;
   /** Roughly how many bytes of values it holds. */
   size = 0;
   /** Roughly how many bytes of keys it holds. */

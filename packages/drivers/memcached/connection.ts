@@ -92,7 +92,7 @@ export class Connection {
   send(command: Command, since?: number): void {
     this.queue(command, since);
     const batch = this.#batch!;
-    if (batch.count >= FLUSH_COMMANDS || batch.size >= FLUSH_BYTES) {
+    if (++batch.sends >= FLUSH_COMMANDS || batch.size >= FLUSH_BYTES) {
       this.#flush();
     }
   }
