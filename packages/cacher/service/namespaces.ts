@@ -31,8 +31,7 @@ export class Namespaces {
     }
     // Left as it is, ("a:b", "c") would be the same key as ("a", "b:c").
     const name = namespace.replace(/[%:]/g, encodeURIComponent);
-    const { engine } = this;
-    const cache = name === engine.name ? engine : engine.namespace(name);
+    const cache = this.engine.namespace(name);
     if (this.#open.size >= MAX_OPEN) {
       this.#open.delete(this.#open.keys().next().value!);
     }
