@@ -1,4 +1,9 @@
-import { Cacher, readURL } from "@tundralibs/cacher";
+import {
+  MemCacher,
+  MemoryCacher,
+  readURL,
+  RedisCacher,
+} from "@tundralibs/cacher";
 import { AppEngineItems } from "@tundralibs/cacher/appengine";
 import { configured } from "@tundralibs/cacher-engines";
 import { basicAuth } from "./auth.ts";
@@ -51,21 +56,24 @@ function protect(
   );
 }
 
-let opened = 0;
+// Not through `Cacher`, where two proxies of one name would share a connection.
+const ENGINES = {
+  MEMORY: MemoryCacher,
+  MEMCACHED: MemCacher,
+  REDIS: RedisCacher,
+};
 
 function open(options: CheckedOptions): CacheProxy {
   const url = toURL(options.upstream);
   const address = readURL(url);
-  // Under a name of its own, so that two proxies never share a connection.
-  const root = Cacher.fromURL(`${IDENTITY.name} ${++opened}`, url);
+  const cache = new ENGINES[address.engine](options.cacheName, address.options);
   const upstream = address.engine === "MEMCACHED"
     ? new MemcachedUpstream(address.options)
-    : new EngineUpstream(root.namespace(options.cacheName), describeURL(url));
-  const items = new AppEngineItems(root.namespace(options.appengineApp));
+    : new EngineUpstream(cache, describeURL(url));
+  const items = new AppEngineItems(cache.namespace(options.appengineApp));
   const metrics = new Metrics();
   const close = async (): Promise<void> => {
-    await upstream.close();
-    await Cacher.removeInstance(root.name);
+    await Promise.all([upstream.close(), cache.finalize()]);
   };
   return {
     fetch: router({

@@ -123,22 +123,23 @@ export class AppEngineItems {
   ): Promise<Count> {
     const name = toEngineKey(key);
     let count = "MISSING" as Count;
-    let expiresAt = 0;
+    let written: Item | undefined;
     await this.#cache.update(name, (stored) => {
       const item = live(stored);
       const from = item ?? initial;
       const old = from && readCount(from.data);
       if (old === undefined) {
         count = from ? "NOT_A_NUMBER" : "MISSING";
-        expiresAt = 0;
-        return undefined;
+        return written = undefined;
       }
       count = old + delta < 0n ? 0n : BigInt.asUintN(64, old + delta);
-      expiresAt = item?.expiresAt ?? 0;
       const data = encodeText(String(count));
-      return makeItem({ data, flags: from!.flags }, expiresAt);
+      return written = makeItem(
+        { data, flags: from!.flags },
+        item?.expiresAt ?? 0,
+      );
     }, lifetime(0));
-    if (expiresAt) await this.#restoreLifetime(name, expiresAt);
+    if (written?.expiresAt) await this.#restoreLifetime(name, written);
     return count;
   }
 
@@ -157,10 +158,14 @@ export class AppEngineItems {
   // `keepTTL` would save this write, but twemproxy and older servers cannot
   // tell a lifetime. It only frees memory, as readers go by `expiresAt`, so its
   // failure must not make a counted increment look lost.
-  async #restoreLifetime(name: string, expiresAt: number): Promise<void> {
+  async #restoreLifetime(
+    name: string,
+    { casId, expiresAt }: Item,
+  ): Promise<void> {
     await this.#cache.update<Item, Item | undefined>(
       name,
-      (item) => item?.expiresAt === expiresAt ? item : undefined,
+      // A later write sees to its own lifetime.
+      (item) => item?.casId === casId ? item : undefined,
       lifetime(expiresAt),
     ).catch(() => {});
   }
