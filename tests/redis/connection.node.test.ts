@@ -180,6 +180,17 @@ test("a counter is exact up to 2^53 - 1, and an overflow changes nothing", async
   assert.equal(await redis.command("GET", "a:n"), String(max));
   assert.equal(await cache.decrement("n", max - 2), 2);
   assert.equal(await cache.decrement("n", max), 0);
+
+  // These share one command, and each has its own outcome.
+  await cache.sortedSet("s").add({ member: "a", score: 1 });
+  const outcomes = await Promise.allSettled([
+    cache.increment("new", 1, { expiry: 0 }),
+    cache.increment("s"),
+    cache.increment("new", 2),
+  ]);
+  assert.deepEqual(outcomes.map(({ value }) => value), [1, undefined, 3]);
+  assert.match(outcomes[1].reason.message, /WRONGTYPE/);
+  assert.equal(await cache.ttl("new"), Infinity);
 });
 
 test("reads of one turn are merged, and never pass a write", async () => {

@@ -13,12 +13,12 @@ export const HEADS: string = lua(`
     local kind = redis.call('TYPE', key).ok
     local head = kind == 'string' and redis.call('GETRANGE', key, 0, 0)
     if head == '~' then
-      local last, cut = 255
+      local last, cut = 32
       repeat
+        last = last * 8
         head = redis.call('GETRANGE', key, 0, last)
-        cut = head:find('\\n.')
-        last = #head > last and last * 8
-      until cut or not last
+        cut = head:find('\\n', 1, true)
+      until #head <= last or cut and cut <= last
       head = head:sub(1, (cut or 0) + 1)
     end
     heads[i] = head or kind ~= 'none' and ''
@@ -26,16 +26,25 @@ export const HEADS: string = lua(`
   return heads
 `);
 
-/** Adds ARGV[1], stopping at 0. The rest is the lifetime of a new counter. */
-export const COUNT: string = lua(`
-  local old = redis.call('GET', KEYS[1])
-  if old and not (old:find('^%d+$') and tonumber(old) < 2^53) then return end
-  local total = math.max(0, (old or 0) + ARGV[1])
-  if total >= 2^53 then return end
-  local digits = string.format('%.0f', total)
-  if old then redis.call('SET', KEYS[1], digits, 'KEEPTTL')
-  else redis.call('SET', KEYS[1], digits, unpack(ARGV, 2)) end
-  return total
+/**
+ * Adds to each key, stopping at 0. ARGV has each one's amount, then its lifetime
+ * if new. Gives each total, the error of a read, or nil if there can be none.
+ */
+export const COUNTS: string = lua(`
+  local totals = {}
+  for i, key in ipairs(KEYS) do
+    local old, life, total = redis.pcall('GET', key), ARGV[2 * i], false
+    if type(old) == 'table' then total = old
+    elseif not old or old:find('^%d+$') and old + 0 < 2^53 then
+      total = math.max(0, (old or 0) + ARGV[2 * i - 1])
+      local digits = string.format('%.0f', total)
+      if total >= 2^53 then total = false
+      elseif old or life == '0' then redis.call('SET', key, digits, 'KEEPTTL')
+      else redis.call('SET', key, digits, 'PX', life) end
+    end
+    totals[i] = total
+  end
+  return totals
 `);
 
 /** Runs the command in ARGV on the key, and says whether there is one. */

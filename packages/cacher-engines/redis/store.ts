@@ -10,7 +10,13 @@ import {
 import { fit } from "../core/codec.ts";
 import type { Stored } from "../core/entry.ts";
 import { isTooLarge } from "../core/errors.ts";
-import type { KeyPage, Store, Versioned } from "../core/store.ts";
+import {
+  type Awaitable,
+  each,
+  type KeyPage,
+  type Store,
+  type Versioned,
+} from "../core/store.ts";
 import type { Keyspace } from "./keyspace.ts";
 import { expiry, lifetime, orUndefined, readTTL } from "./words.ts";
 import { clear, scan } from "./scan.ts";
@@ -19,18 +25,32 @@ import * as scripts from "./scripts.ts";
 // A revision is the stored bytes: as text, or in Base64 if they are not UTF-8.
 const TEXT = "t";
 const BYTES = "x";
+// One command on more keys would keep the server from other clients.
+const MAX_MGET = 1000;
 
 const DONE: Kind<boolean> = { writes: true, read: Boolean };
-const COUNT: Kind<number | undefined> = { writes: true, read: orUndefined };
+const COUNT: Kind<number | undefined> = {
+  writes: true,
+  merge(commands): Word[] {
+    const words = ["EVAL", scripts.COUNTS, ...numberedKeys(commands)];
+    for (const command of commands) words.push(...command.words as Word[]);
+    return words;
+  },
+  read: orUndefined,
+};
 const TOUCH: Kind<boolean | undefined> = {
   writes: true,
   read: (reply: number | null) => reply === null ? undefined : reply > 0,
 };
 const HEAD: Kind<string | undefined> = {
-  merge: (keys) => ["EVAL_RO", scripts.HEADS, String(keys.length), ...keys],
+  merge: (commands) => ["EVAL_RO", scripts.HEADS, ...numberedKeys(commands)],
   read: orUndefined,
 };
 const TTL: Kind<number | undefined> = { read: readTTL };
+
+function numberedKeys(commands: readonly Command[]): Word[] {
+  return [String(commands.length), ...commands.map(({ key }) => key)];
+}
 
 function toBytes(revision: string): Word {
   const rest = revision.slice(1);
@@ -40,13 +60,16 @@ function toBytes(revision: string): Word {
 /** The kinds of read that depend on the limit. Stores share them, so as to merge. */
 export class Reads {
   readonly get: Kind<string | undefined>;
+  readonly getMany: Kind<(string | undefined)[]>;
   readonly peek: Kind<Versioned | undefined>;
 
   constructor(maxBytes: number) {
+    const read = (text: string | null): string | undefined =>
+      text === null ? undefined : fit(text, maxBytes);
+    this.getMany = { read: (texts: (string | null)[]) => texts.map(read) };
     this.get = {
-      merge: (keys) => ["MGET", ...keys],
-      read: (text: string | null) =>
-        text === null ? undefined : fit(text, maxBytes),
+      merge: (commands) => ["MGET", ...commands.map(({ key }) => key)],
+      read,
     };
     this.peek = {
       binary: true,
@@ -92,6 +115,14 @@ export class RedisStore implements Store {
 
   get(key: string): Promise<Stored | undefined> {
     return this.#run(this.#reads.get, this.#keys.encode(key));
+  }
+
+  getMany(keys: readonly string[]): Awaitable<(Stored | undefined)[]> {
+    if (this.#cluster || keys.length === 0 || keys.length > MAX_MGET) {
+      return each(keys, (key) => this.get(key));
+    }
+    const words = ["MGET", ...keys.map((key) => this.#keys.encode(key))];
+    return this.#run(this.#reads.getMany, words[1], words);
   }
 
   head(key: string): Promise<Stored | undefined> {
@@ -154,8 +185,7 @@ export class RedisStore implements Store {
 
   count(key: string, by: number, ttlMs: number): Promise<number | undefined> {
     const at = this.#keys.encode(key);
-    const rest = [String(by), ...lifetime(ttlMs)];
-    return this.#run(COUNT, at, ["EVAL", scripts.COUNT, "1", at, ...rest]);
+    return this.#run(COUNT, at, [String(by), String(ttlMs)], at.length);
   }
 
   delete(key: string): Promise<boolean> {

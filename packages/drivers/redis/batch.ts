@@ -7,6 +7,7 @@ import { toRESP, type Word } from "./wire.ts";
 export class Batch implements Ticket {
   since: number;
   readonly expire: () => void;
+  place?: number = undefined;
   readonly commands: Command[] = [];
   /** The calls in it, of which merged ones share a command. */
   calls = 0;

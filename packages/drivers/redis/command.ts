@@ -13,8 +13,8 @@ export interface Kind<T = unknown> {
   readonly writes?: boolean;
   /** Whether the strings of its reply are wanted as bytes. */
   readonly binary?: boolean;
-  /** Makes neighbours one command, whose reply has an item for each key. */
-  readonly merge?: (keys: Word[]) => readonly Word[];
+  /** Makes neighbours one command, whose reply has an item for each. */
+  readonly merge?: (commands: readonly Command[]) => readonly Word[];
   /** Turns the reply into the result. It may throw a `CodedError`. */
   readonly read?: (reply: never) => T;
   /** Given a refusal. If it starts some work, the call fails only after that. */
@@ -37,7 +37,7 @@ export class Command<T = unknown> {
   readonly key: Word;
   /** About how many bytes it holds. */
   readonly size: number;
-  /** What to send. A kind that merges needs none. */
+  /** What to send. For a kind that merges, its share of the arguments. */
   readonly words?: Words;
   /** Given the result. */
   resolve: (result: never) => void = ignore;
@@ -110,7 +110,7 @@ export class Merged extends Command {
   readonly members: Command[] = [];
 
   override encode(commands: (readonly Word[])[]): void {
-    commands.push(this.kind.merge!(this.members.map((member) => member.key)));
+    commands.push(this.kind.merge!(this.members));
   }
 
   override receive(reply: unknown): boolean {
