@@ -4,6 +4,8 @@ export interface Ticket {
   since: number;
   /** Called when it runs out. */
   expire(): void;
+  /** Where {@linkcode Deadlines} keeps it while it runs. */
+  place?: number;
 }
 
 /**
@@ -21,7 +23,10 @@ export class Deadlines {
   /** Calls with no ticket yet, for whose sake the clock must run. */
   calls = 0;
   readonly #stepMs: number;
-  readonly #tickets = new Set<Ticket>();
+  // Not a Set: its outgrown tables keep removed tickets, and all that they refer
+  // to, until a full collection. Each tick closes the gaps.
+  #tickets: (Ticket | undefined)[] = [];
+  #running = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #tickedAt = 0;
 
@@ -33,7 +38,7 @@ export class Deadlines {
 
   /** Whether any deadline is running. */
   get busy(): boolean {
-    return this.#tickets.size > 0 || this.calls > 0;
+    return this.#running > 0 || this.calls > 0;
   }
 
   /** Counts one of `calls` in, and gives the time. Its owner counts it out. */
@@ -45,19 +50,24 @@ export class Deadlines {
 
   /** Starts a deadline. */
   add(ticket: Ticket): void {
-    this.#tickets.add(ticket);
+    if (ticket.place !== undefined) return;
+    ticket.place = this.#tickets.push(ticket) - 1;
+    this.#running++;
     if (this.#timer === undefined) this.#arm();
   }
 
   /** Ends a deadline that was met. */
   remove(ticket: Ticket): void {
-    this.#tickets.delete(ticket);
+    if (ticket.place === undefined) return;
+    this.#tickets[ticket.place] = ticket.place = undefined;
+    this.#running--;
   }
 
   /** Stops an idle timer now, instead of on its next tick. */
   rest(): void {
     if (this.busy) return;
     clearTimeout(this.#timer);
+    this.#tickets = [];
     this.#timer = undefined;
   }
 
@@ -73,9 +83,11 @@ export class Deadlines {
     if (this.busy) this.#arm();
     // A ticket's `since` is up to one step older than the ticket.
     const limit = this.now - this.timeoutMs - this.#stepMs;
+    this.#tickets = this.#tickets.filter(Boolean);
+    this.#tickets.forEach((ticket, place) => ticket!.place = place);
     for (const ticket of this.#tickets) {
-      if (ticket.since > limit) continue;
-      this.#tickets.delete(ticket);
+      if (!ticket || ticket.since > limit) continue;
+      this.remove(ticket);
       ticket.expire();
     }
   }

@@ -106,8 +106,8 @@ export class Command<T = unknown> {
 
 /** Neighbouring commands of a kind that merges, sent as one. */
 export class Merged extends Command {
-  /** In the order they were made. */
-  readonly members: Command[] = [];
+  /** In the order they were made. Not a literal, for the same reason as a batch's. */
+  readonly members: Command[] = Array.of();
 
   override encode(commands: (readonly Word[])[]): void {
     commands.push(this.kind.merge!(this.members));
