@@ -69,9 +69,11 @@ if (jobs.length === 0) {
 process.on("SIGINT", () => process.exit(130));
 process.on("SIGTERM", () => process.exit(143));
 
+// What one file makes for the others, and for this run alone.
+const shared = process.env.CACHER_TEST_SHARED = temporaryFolder();
 // Every process that takes a tool notes its version here.
 const versions = process.env.CACHER_TEST_TOOLS = join(
-  temporaryFolder(),
+  shared,
   "versions",
 );
 

@@ -1,4 +1,4 @@
-// These share one process, so that the packages are packed once.
+// These share one process, so that they take one of the runner's slots while they wait for the tarballs.
 
 import "./bundles.ts";
 import "./jsr.ts";

@@ -1,8 +1,16 @@
 /** A user's project, outside the checkout, and the checks that every install route must pass. */
 
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import process from "node:process";
 import { run, type SpawnOptions, temporaryFolder } from "../harness/process.ts";
 import type { Runtime } from "../harness/runtimes.ts";
 import { startAll, startMemcached, startRedis } from "../harness/servers.ts";
@@ -21,16 +29,25 @@ export function newProject(): string {
   return folder;
 }
 
-let packed: Promise<string[]> | undefined;
+let shared = process.env.CACHER_TEST_SHARED;
 
-/** The tarballs that `deno task pack` makes. */
-export function pack(): Promise<string[]> {
-  return packed ??= packOnce();
-}
-
-async function packOnce(): Promise<string[]> {
-  const folder = temporaryFolder();
-  await run([(await tool("deno")).path, "task", "pack", folder], { cwd: ROOT });
+/**
+ * The tarballs that `deno task pack` makes. The first caller in a test run makes them for all its
+ * files, so leave them as they are. Nothing is kept for another run, whose source may differ.
+ */
+export async function pack(): Promise<string[]> {
+  shared ??= temporaryFolder();
+  const folder = join(shared, "tarballs");
+  // The system releases the lock if its holder is killed, and the next caller packs instead.
+  using lock = await Deno.open(`${folder}.lock`, { create: true, write: true });
+  await lock.lock(true);
+  if (!existsSync(folder)) {
+    const draft = mkdtempSync(`${folder}-`);
+    await run([(await tool("deno")).path, "task", "pack", draft], {
+      cwd: ROOT,
+    });
+    renameSync(draft, folder);
+  }
   return readdirSync(folder).map((file) => join(folder, file));
 }
 
