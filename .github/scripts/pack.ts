@@ -26,8 +26,18 @@ import {
   readJson,
   writeJson,
 } from "../../tests/harness/workspace.ts";
+import { bundle } from "./bundle.ts";
 
 const workspace = members();
+
+/**
+ * Dependencies that every start would otherwise load as many files, mostly unused. Each goes into
+ * one package only, or a user's bundle would hold it twice.
+ */
+const INLINED: Record<string, string[]> = {
+  "@tundralibs/cacher-engines": ["devalue"],
+  "@tundralibs/drivers": ["@noble/hashes"],
+};
 
 /** The other packages that a built package imports. `deno pack` leaves them out of its manifest. */
 function siblingsOf(member: Member, built: string): Member[] {
@@ -47,11 +57,15 @@ function siblingsOf(member: Member, built: string): Member[] {
 async function build(member: Member): Promise<string> {
   const folder = temporaryFolder();
   const tarball = join(folder, "package.tgz");
-  await run([process.execPath, "pack", "--allow-dirty", "--output", tarball], {
+  const flags = ["--allow-dirty", "--no-source-maps", "--output", tarball];
+  await run([process.execPath, "pack", ...flags], {
     cwd: member.folder,
   });
   await run(["tar", "-xzf", tarball], { cwd: folder });
   const built = join(folder, "package");
+  if (!existsSync(join(built, "LICENSE"))) {
+    cpSync(join(ROOT, "LICENSE"), join(built, "LICENSE"));
+  }
 
   const manifest = readJson(built, "package.json");
   // `deno pack` widens an exact version to a range.
@@ -61,7 +75,13 @@ async function build(member: Member): Promise<string> {
   for (const { name, version } of siblingsOf(member, built)) {
     manifest.dependencies = { ...manifest.dependencies, [name]: `^${version}` };
   }
-  for (const { types } of Object.values<{ types: string }>(manifest.exports)) {
+  const exported = Object.values<{ types: string; default: string }>(
+    manifest.exports,
+  );
+  const inlined = INLINED[member.name] ?? [];
+  await bundle(built, exported.map((entry) => entry.default), inlined);
+  for (const name of inlined) delete manifest.dependencies[name];
+  for (const { types } of exported) {
     // For a module that exports nothing, the declarations are empty, and tsc takes them for a script.
     const file = join(built, types);
     if (!/\bexport\b/.test(readFileSync(file, "utf8"))) {
@@ -76,9 +96,6 @@ async function build(member: Member): Promise<string> {
     chmodSync(join(built, cli), 0o755);
   }
   writeJson(join(built, "package.json"), manifest);
-  if (!existsSync(join(built, "LICENSE"))) {
-    cpSync(join(ROOT, "LICENSE"), join(built, "LICENSE"));
-  }
   return built;
 }
 
@@ -130,7 +147,7 @@ async function buildForGit(output: string): Promise<void> {
     const target = JSON.stringify(
       `./${relative(dirname(stub), join(main, file))}`,
     );
-    const hasDefault = /^(.*\*\/ )?export default /m.test(
+    const hasDefault = /^export \{.*\bdefault[, ]/m.test(
       readFileSync(join(main, file), "utf8"),
     );
     const code = `export * from ${target};\n${

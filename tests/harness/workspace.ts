@@ -47,7 +47,7 @@ export function entryPoints(of: Member[] = members()): Record<string, string> {
 }
 
 /** Every `npm:` import of the workspace, at the version in `deno.lock`, as npm dependencies. */
-function npmDependencies(): Record<string, string> {
+export function npmDependencies(): Record<string, string> {
   const locked = existsSync(join(ROOT, "deno.lock")) &&
     readJson(ROOT, "deno.lock").specifiers;
   const imports: Record<string, string> = Object.assign(

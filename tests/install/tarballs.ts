@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { run } from "../harness/process.ts";
-import { RUNTIMES } from "../harness/runtimes.ts";
+import { runScript, RUNTIMES } from "../harness/runtimes.ts";
 import { npmInstall, tool } from "../harness/tools.ts";
 import { members, readJson, writeJson } from "../harness/workspace.ts";
 import {
@@ -35,6 +36,30 @@ for (const runtime of ["node22", "node24"]) {
   test(`require() works on ${runtime}`, () =>
     checkApp(project, runtime, { app: "app.cjs" }));
 }
+
+test("memory and Memcached load at most 20 files", async () => {
+  const files = JSON.parse(await runIn(project, "node24", ["loaded.js"]));
+  assert.ok(files.length > 0 && files.length <= 20, files.join("\n"));
+});
+
+test("the tarballs have the classes of the source, as many and by the same names", async () => {
+  const packed = JSON.parse(await runIn(project, "node24", ["classes.js"]));
+  const uninstalled = newProject();
+  writeImportsOf(uninstalled, members());
+  const source = await runScript("node24", join(uninstalled, "classes.js"));
+  assert.ok(packed.includes("CacherEngineError"));
+  assert.deepEqual(packed, JSON.parse(source));
+});
+
+test("a tarball that includes a library carries its licence", () => {
+  const licence = (name) =>
+    readFileSync(
+      join(project, "node_modules/@tundralibs", name, "LICENSE"),
+      "utf8",
+    );
+  assert.match(licence("cacher-engines"), /parts of devalue .*Permission/s);
+  assert.match(licence("drivers"), /parts of @noble\/hashes .*Permission/s);
+});
 
 test("the tarballs pass tsc --strict", () => checkTypes(project, members()));
 

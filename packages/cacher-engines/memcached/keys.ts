@@ -1,6 +1,5 @@
-import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
 import { encodeWTF8 } from "@tundralibs/compat/runtime";
+import { digest } from "@tundralibs/drivers/memcached/pipeline";
 
 /** Leaves room for the version and a key's digest within 250 bytes. */
 export const MAX_NAME_BYTES = 160;
@@ -34,5 +33,5 @@ export function escapeSegment(text: string): string {
 /** A name or key for the wire: escaped, or its SHA-256 if that is over `room`. */
 export function toSegment(text: string, room: number): string {
   const escaped = text.length > room ? text : escapeSegment(text);
-  return escaped.length > room ? bytesToHex(sha256(encodeWTF8(text))) : escaped;
+  return escaped.length > room ? digest(encodeWTF8(text)) : escaped;
 }

@@ -15,5 +15,6 @@ export {
   type Verb,
 } from "./command.ts";
 export { Connection } from "./connection.ts";
+export { digest } from "./digest.ts";
 export { Fleet, type FleetMember } from "./fleet.ts";
 export { MEMCACHED_OPTIONS, type ServerSettings } from "./options.ts";
