@@ -34,20 +34,21 @@ for (const { title, create } of ON_REDIS) {
     await cache.setMany(KEYS.map((key) => [key, key]));
 
     const text =
-      ":1\r\n-READONLY You can't write against a read only replica.\r\n";
+      "+OK\r\n-READONLY You can't write against a read only replica.\r\n";
     await relay.inject({ kind: "garbage", text, when: "batch" });
     const ends = await Promise.allSettled(
-      ["a", "b", "c"].map((key) => cache.increment(`batch ${key}`)),
+      ["a", "b", "c"].map((key) => cache.add(`batch ${key}`, 1)),
     );
     assert.deepEqual(
       ends.map(({ value, reason }) => value ?? reason.code),
-      [1, "CONNECTION_LOST", "OUTCOME_UNKNOWN"],
+      [true, "CONNECTION_LOST", "OUTCOME_UNKNOWN"],
     );
+    // The real server carried out all three, which a replay would do again.
+    await until(async () => await redis.command("DEL", "cut:batch c") === "1");
+    await redis.command("DEL", "cut:batch a", "cut:batch b");
     await relay.heal();
     await works(() => cache.has("k0"));
     assert.deepEqual(await cache.getMany(KEYS), KEYS);
-    // The real server carried out each once, and none was sent again.
-    const counts = await cache.getMany(["batch a", "batch b", "batch c"]);
-    assert.deepEqual(counts, [1, 1, 1]);
+    assert.equal(await redis.command("KEYS", "cut:batch*"), "");
   });
 }
