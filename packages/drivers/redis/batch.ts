@@ -8,9 +8,7 @@ export class Batch implements Ticket {
   since: number;
   readonly expire: () => void;
   place?: number = undefined;
-  // Not a literal: V8 comes to make those of this place in the old heap, where
-  // each keeps its calls and their values alive until a full collection.
-  readonly commands: Command[] = Array.of();
+  readonly commands: Command[] = [];
   /** The calls in it, of which merged ones share a command. */
   calls = 0;
   size = 0;

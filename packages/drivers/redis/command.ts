@@ -106,8 +106,8 @@ export class Command<T = unknown> {
 
 /** Neighbouring commands of a kind that merges, sent as one. */
 export class Merged extends Command {
-  /** In the order they were made. Not a literal, for the same reason as a batch's. */
-  readonly members: Command[] = Array.of();
+  /** In the order they were made. */
+  readonly members: Command[] = [];
 
   override encode(commands: (readonly Word[])[]): void {
     commands.push(this.kind.merge!(this.members));
@@ -118,6 +118,7 @@ export class Merged extends Command {
     if (reply instanceof Refusal) this.fail(reply, false);
     else if (Array.isArray(reply) && reply.length === members.length) {
       for (let i = 0; i < members.length; i++) members[i].receive(reply[i]);
+      members.length = 0;
     } else throw new Error("A reply does not fit its command");
     return true;
   }

@@ -205,8 +205,10 @@ export class Connection {
       const batch: Batch = this.#oldest;
       this.#deadlines.remove(batch);
       this.#oldest = batch.next;
-      // Once in the old heap, it would drag every later batch in after it.
+      // Left as it is, a dead batch in V8's old heap keeps what it refers to
+      // alive through every minor collection.
       batch.next = undefined;
+      batch.commands.length = 0;
     }
     if (!this.#oldest) this.#newest = undefined;
   }

@@ -31,6 +31,9 @@ const LEADS = Array.from(
   (_, n) => ["\r\n$", n, "\r\n"].join(""),
 );
 
+/** Whether the last write was all ASCII, and so the next is likely to be. */
+let wasASCII = true;
+
 /** Short ASCII words, as most are, need no measuring one by one. */
 function spellASCII(
   commands: readonly (readonly Word[])[],
@@ -50,11 +53,14 @@ function spellASCII(
 
 function spell(commands: readonly (readonly Word[])[]): Word[] {
   const parts: Word[] = [];
+  wasASCII = true;
   let text = "";
   for (const words of commands) {
     text += `*${words.length}\r\n`;
     for (const word of words) {
-      text += `$${Buffer.byteLength(word)}\r\n`;
+      const length = Buffer.byteLength(word);
+      wasASCII &&= length === word.length;
+      text += `$${length}\r\n`;
       if (typeof word === "string" && text.length < MAX_TEXT) {
         text += `${word}\r\n`;
       } else {
@@ -68,5 +74,5 @@ function spell(commands: readonly (readonly Word[])[]): Word[] {
 
 /** Commands as RESP, in as few pieces as can be. */
 export function toRESP(commands: readonly (readonly Word[])[]): Word[] {
-  return spellASCII(commands) ?? spell(commands);
+  return wasASCII && spellASCII(commands) || spell(commands);
 }
