@@ -206,6 +206,11 @@ test("calls succeed again once a replica takes the place of a dead master", asyn
   }
   await until(async () => /link_status:up/.test(await replica.command("INFO")));
 
+  // It cannot be elected by masters that it has not heard of.
+  await until(async () =>
+    /state:ok/.test(await replica.command("CLUSTER", "INFO"))
+  );
+
   await using cache = new RedisCacher("fail", options);
   await cache.init();
   await master.kill();

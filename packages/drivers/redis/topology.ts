@@ -69,8 +69,8 @@ export class Topology {
     const shards = await new Command(PROBE, "", ["CLUSTER", "SHARDS"])
       .via(this.any.connection) as Shard[];
     const gone = new Set(this.#known.values());
+    let covered = 0;
     this.#nodes = [];
-    this.#owners.fill(undefined);
     for (const { slots, nodes } of shards) {
       const addresses = nodes.map(({ endpoint, port, "tls-port": secure }) =>
         this.#address(
@@ -88,10 +88,18 @@ export class Topology {
       gone.delete(master);
       for (let i = 0; i < slots.length; i += 2) {
         this.#owners.fill(master, slots[i], slots[i + 1] + 1);
+        covered += slots[i + 1] + 1 - slots[i];
       }
     }
+    // A node that has just joined knows only part of the Cluster. A master that
+    // it has not heard of is still one, and clear() must not pass it over.
+    const named = new Set(this.#nodes.map(formatAddress));
     for (const [address, master] of this.#known) {
+      if (covered < SLOTS && !named.has(address)) gone.delete(master);
       if (!gone.has(master)) continue;
+      this.#owners.forEach((owner, slot) => {
+        if (owner === master) this.#owners[slot] = undefined;
+      });
       this.#known.delete(address);
       void master.connection.finish();
     }
