@@ -295,7 +295,7 @@ const rules: Rule[] = [
         "update must reject with its function's own error",
       );
       equal(
-        await cache.update<number[], undefined>(
+        await cache.update<number[]>(
           "k",
           (list) => void list!.push(2),
         ),

@@ -233,14 +233,25 @@ export abstract class AbstractEngine {
    * `change` runs again if another writer gets in first. If it gives
    * `undefined`, nothing is written; if it throws, so does this call.
    */
-  update<T, Next extends T | undefined = T>(
+  update<T>(
     key: string,
-    change: (current: T | undefined) => Next | PromiseLike<Next>,
+    change: (current: T | undefined) => T | PromiseLike<T>,
     options?: SetOptions,
-  ): Promise<T | Extract<Next, undefined>> {
-    return rejecting(() =>
-      this.#updates.run(key, change as (current: unknown) => unknown, options)
-    );
+  ): Promise<T>;
+  /** The same, for a `change` that may leave the key as it is, even empty. */
+  update<T>(
+    key: string,
+    change: (
+      current: T | undefined,
+    ) => T | undefined | PromiseLike<T | undefined>,
+    options?: SetOptions,
+  ): Promise<T | undefined>;
+  update(
+    key: string,
+    change: (current: unknown) => unknown,
+    options?: SetOptions,
+  ): Promise<unknown> {
+    return rejecting(() => this.#updates.run(key, change, options));
   }
 
   /** Adds to a counter, which starts at 0, and gives the new count. */

@@ -162,7 +162,7 @@ export class AppEngineItems {
     name: string,
     { casId, expiresAt }: Item,
   ): Promise<void> {
-    await this.#cache.update<Item, Item | undefined>(
+    await this.#cache.update<Item>(
       name,
       // A later write sees to its own lifetime.
       (item) => item?.casId === casId ? item : undefined,

@@ -108,6 +108,6 @@ export class Sessions {
   ): Promise<unknown> {
     const end = endOf(data);
     const expiry = end === undefined ? this.#expiry : outlasting(end);
-    return this.#cache.update<Kept, Kept | undefined>(id, change, { expiry });
+    return this.#cache.update<Kept>(id, change, { expiry });
   }
 }

@@ -16,7 +16,7 @@ import { type LimitOptions, type Limits, readLimits } from "../limits.ts";
 /** A member of a fleet: `"host:port"`, or an object that can give a weight. */
 export type MemcachedServer = string | {
   host: string;
-  port?: number;
+  port?: number | string;
   /** Its share of the keys, relative to the others. Default 1. */
   weight?: number;
 };
@@ -26,7 +26,7 @@ export interface MemcachedOptions extends LimitOptions {
   /** The name or IP address of a single server. */
   host?: string;
   /** The port of `host`. Default 11211. */
-  port?: number;
+  port?: number | string;
   /** A fleet, on a ketama ring. One comma-separated string also works. */
   servers?: readonly MemcachedServer[] | string;
   /** `true` for TLS with the system's CAs, or the details. */

@@ -55,7 +55,7 @@ export interface RedisOptions extends LimitOptions {
   /** The name or IP address of the server. */
   host?: string;
   /** Default 6379. */
-  port?: number;
+  port?: number | string;
   /** `redis://user:password@host:port/db`, or `rediss://` for TLS. */
   url?: string | URL;
   /** Some nodes of a Cluster, or `true` if `host` or `url` is one. */
@@ -67,7 +67,7 @@ export interface RedisOptions extends LimitOptions {
   /** It may be given alone, and overrides that of `url`. */
   password?: string | null;
   /** The database. Default 0. */
-  db?: number;
+  db?: number | string;
   /** `true` for TLS with the system's CAs, or the details. */
   ssl?: boolean | EngineSSLOptions;
   /** How to dial again after a failure. */
