@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
 import { afterEach, test } from "node:test";
-import { Cacher, MemCacher, MemoryCacher, readURL } from "./mod.ts";
+import {
+  Cacher,
+  MemCacher,
+  MemoryCacher,
+  readURL,
+  RedisCacher,
+} from "./mod.ts";
 
 afterEach(() => Cacher.clear());
 
@@ -110,3 +116,18 @@ for (
     );
   });
 }
+
+test("a URL in the place of a name is refused without showing its password", () => {
+  const url = "redis://:secret@a";
+  for (
+    const [make, message] of [
+      [() => Cacher.fromURL(url, undefined as never), /and then the URL/],
+      [() => Cacher.fromURL(url, "app"), /and then the URL/],
+      [() => Cacher.create("REDIS", url, { host: "a", port: "1" }), /a URL/],
+      [() => new RedisCacher(url, { host: "a" }), /a URL/],
+    ] as const
+  ) {
+    assert.throws(make, { code: "CONFIG_INVALID", message });
+    assert.throws(make, (error: Error) => !error.message.includes("secret"));
+  }
+});

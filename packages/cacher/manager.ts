@@ -74,6 +74,13 @@ export class CacherManager {
     } satisfies BuiltInEngines,
   ));
 
+  /** Gives the cache called `name`, of an engine from `addEngine` or one known only at run time. */
+  create<Engine extends string>(
+    engine: Engine extends keyof BuiltInEngines ? never : Engine,
+    name: string,
+    options?: CacherOptions & Record<string, unknown>,
+  ): AbstractEngine;
+  // Last, as TypeScript explains only the last overload when options are wrong.
   /**
    * Gives the cache called `name`, making it if need be.
    *
@@ -85,12 +92,6 @@ export class CacherManager {
     name: string,
     options?: ConstructorParameters<BuiltInEngines[Engine]>[1],
   ): InstanceType<BuiltInEngines[Engine]>;
-  /** The same, for an engine from `addEngine` or a name known only at run time. */
-  create<Engine extends string>(
-    engine: Engine extends keyof BuiltInEngines ? never : Engine,
-    name: string,
-    options?: CacherOptions & Record<string, unknown>,
-  ): AbstractEngine;
   create(engine: string, name: string, options?: object): AbstractEngine {
     const id = engineId(engine);
     const settled = settle(options ?? {});
@@ -124,6 +125,11 @@ export class CacherManager {
     url: string | URL,
     options: CacherOptions & Record<string, unknown> = {},
   ): AbstractEngine {
+    if (String(name).includes(":")) {
+      refuse(
+        'fromURL takes a name without ":" and then the URL, as in fromURL("app", "memory:")',
+      );
+    }
     const address = readURL(url);
     const given = Object.entries(options).filter(([, v]) => v !== undefined);
     const merged = { ...address.options, ...Object.fromEntries(given) };

@@ -34,11 +34,13 @@ export function checkName(name: unknown): asserts name is string {
     !missing && typeof name === "string" && !name.includes(":") &&
     name.length <= MAX_KEY_LENGTH
   ) return;
+  // A URL may hold a password.
+  const got = typeof name === "string" && name.includes("://")
+    ? "a URL"
+    : show(name);
   throw new CacherEngineError(missing ? "CONFIG_MISSING" : "CONFIG_INVALID", {
     message:
-      `A cache needs a name of 1 to ${MAX_KEY_LENGTH} characters without ":", which separates it from keys, but got ${
-        show(name)
-      }`,
+      `A cache needs a name of 1 to ${MAX_KEY_LENGTH} characters without ":", which separates it from keys, but got ${got}`,
   });
 }
 
