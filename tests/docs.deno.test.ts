@@ -1,16 +1,20 @@
 // Every `ts` block of the docs is type-checked, and run unless it is marked `ts check`.
+// The first app is driven as its page says, and every relative link is followed.
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { findExamples } from "./harness/examples.ts";
+import { brokenLinks, findLinks } from "./harness/links.ts";
 import { run } from "./harness/process.ts";
+import { startScript } from "./harness/runtimes.ts";
 import {
   startAll,
   startMemcached,
   startRedis,
   temporaryFolder,
+  until,
 } from "./harness/servers.ts";
 import { ROOT, tool } from "./harness/tools.ts";
 
@@ -120,3 +124,65 @@ test("deno task start uses the server whose URL it is given", async () => {
   await start(redis.url);
   assert.match(await redis.command("INFO", "commandstats"), /cmdstat_set:/);
 });
+
+test("every relative link and anchor resolves", () => {
+  const links = findLinks();
+  assert.ok(links.some(({ target }) => target.includes(".md#")));
+  assert.deepEqual(brokenLinks(links), []);
+
+  const wrong = ["nowhere.md", "api.md#nowhere", "#nowhere"]
+    .map((target) => ({ page: "docs/api.md", target }));
+  assert.deepEqual(brokenLinks(wrong), wrong);
+});
+
+for (const startServer of [startRedis, startMemcached]) {
+  test(`the first app works as two processes, after ${startServer.name}`, async () => {
+    await using server = await startServer();
+    const { file } = examples.find(({ place }) => place.includes("first-app"));
+    const env = {
+      CACHE_URL: server.url,
+      SESSION_SECRET: "secret",
+      PORT: "0",
+      DATABASE: join(temporaryFolder(), "shop.db"),
+    };
+    await using a = await startScript("node24", file, { env });
+    await using b = await startScript("node24", file, { env });
+
+    let cookie = "";
+    let requests = 0;
+    async function api(app, method, path, json) {
+      const [, port] = await app.waitFor(/Listening on (\d+)\n/);
+      requests++;
+      const response = await fetch(`http://127.0.0.1:${port}${path}`, {
+        method,
+        headers: { cookie, "content-type": "application/json" },
+        body: JSON.stringify(json),
+      });
+      cookie = response.headers.get("set-cookie")?.split(";")[0] ?? cookie;
+      return { status: response.status, text: await response.text() };
+    }
+    const read = (app) => api(app, "GET", "/prices/tea");
+    const price = async (app) => JSON.parse((await read(app)).text).cents;
+    const write = async (app, cents) =>
+      (await api(app, "PUT", "/prices/tea", { cents })).status;
+
+    await api(a, "POST", "/login", { user: "ada" });
+    assert.equal(await write(b, 300), 204);
+    assert.deepEqual([await price(a), await price(b)], [300, 300]);
+    assert.equal(await write(b, 350), 204);
+    assert.equal(await price(a), 350);
+    await api(b, "POST", "/logout");
+    assert.equal(await write(a, 1), 401);
+
+    while (requests < 20) assert.equal(await price(requests % 2 ? a : b), 350);
+    assert.equal((await read(a)).status, 429);
+    await a.waitFor(/Querying tea\nQuerying tea/);
+    assert.doesNotMatch(b.stdout, /Querying/);
+
+    await server.kill();
+    assert.equal(await price(a), 350);
+    assert.equal(await write(b, 1), 500);
+    await server.restart();
+    await until(async () => await write(b, 1) === 401);
+  });
+}
