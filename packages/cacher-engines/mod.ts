@@ -4,7 +4,25 @@
  *
  * @module
  */
+export type {
+  EngineSSLOptions,
+  FileTLS,
+  InlineTLS,
+} from "@tundralibs/compat/net";
+export type { LimitOptions } from "@tundralibs/drivers";
+export type {
+  MemcachedOptions,
+  MemcachedServer,
+} from "@tundralibs/drivers/memcached";
+export type {
+  RedisNodes,
+  RedisOptions,
+  RedisRetryOptions,
+  RedisSentinelOptions,
+  RedisStatus,
+} from "@tundralibs/drivers/redis/options";
 export { AbstractEngine } from "./core/abstract-engine.ts";
+export { MAX_BATCH, readList, readSwitch } from "./core/arguments.ts";
 export { decode as decodeValue, encode as encodeValue } from "./core/codec.ts";
 export type { Stored } from "./core/entry.ts";
 export {
@@ -13,6 +31,7 @@ export {
   type CacherErrorCode,
   type CacherErrorReason,
   configured,
+  invalid,
 } from "./core/errors.ts";
 export type { Snapshot } from "./core/snapshot.ts";
 export { SortedValue } from "./core/sorted.ts";

@@ -39,6 +39,7 @@ export type {
   ScoredMember,
   ScoreRange,
   SetOptions,
+  Snapshot,
   SortedSetAddOptions,
   StepOutcome,
   Store,
@@ -54,11 +55,18 @@ export type {
 } from "@tundralibs/cacher-engines";
 export type {
   EngineSSLOptions,
+  FileTLS,
+  InlineTLS,
   WorkersSSLOptions,
 } from "@tundralibs/compat/net";
-export type { MemcachedServer } from "@tundralibs/drivers/memcached";
+export type { LimitOptions } from "@tundralibs/drivers";
+export type {
+  MemcachedOptions,
+  MemcachedServer,
+} from "@tundralibs/drivers/memcached";
 export type {
   RedisNodes,
+  RedisOptions,
   RedisRetryOptions,
   RedisSentinelOptions,
   RedisStatus,

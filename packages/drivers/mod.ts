@@ -3,7 +3,15 @@
  *
  * @module
  */
+export type {
+  Address,
+  EngineSSLOptions,
+  FileTLS,
+  InlineTLS,
+  TLSSettings,
+} from "@tundralibs/compat/net";
 export { CodedError, type ErrorCode } from "@tundralibs/compat/runtime";
+export type { Deadlines, Ticket } from "@tundralibs/compat/runtime";
 export {
   Budget,
   type LimitOptions,
