@@ -1,4 +1,5 @@
 import { show } from "@tundralibs/compat/runtime";
+import { misconfigured } from "./checks.ts";
 import {
   AbstractEngine,
   MemCacher,
@@ -7,7 +8,6 @@ import {
   RedisCacher,
   TieredCacher,
 } from "./engines.ts";
-import { CacherEngineError } from "./errors.ts";
 import type { CacherOptions } from "./types.ts";
 import { readURL } from "./url.ts";
 
@@ -35,7 +35,7 @@ interface Made {
 }
 
 function refuse(message: string): never {
-  throw new CacherEngineError("CONFIG_INVALID", { message });
+  throw misconfigured(message);
 }
 
 function engineId(engine: unknown): string {

@@ -1,3 +1,6 @@
+/** The longest lifetime that a cache takes. */
+export const MAX_SECONDS = 1e12;
+
 /** An engine's `ttl` as Redis gives it: whole units, -1 for never, -2 for no key. */
 export function toRedisTTL(
   seconds: number | undefined,
@@ -6,4 +9,13 @@ export function toRedisTTL(
   if (seconds === undefined) return -2;
   if (seconds === Infinity) return -1;
   return Math.max(1, Math.ceil(Math.round(seconds * 1000) / unitMs));
+}
+
+/**
+ * An expiry that lasts until the Unix time `endMs` even on Memcached, whose
+ * clock can end a lifetime a second early. Readers must check the time.
+ */
+export function outlasting(endMs: number): number {
+  const seconds = Math.ceil((endMs - Date.now()) / 1000);
+  return Math.min(Math.max(0, seconds) + 1, MAX_SECONDS);
 }

@@ -336,3 +336,12 @@ everywhere("bad input rejects, and stores nothing", async (client) => {
   );
   assert.equal(await client.get("k"), undefined);
 });
+
+everywhere("stops reading a batch at its limit", async (client) => {
+  let read = 0;
+  function* keys() {
+    while (read < 1_000_000) yield `${read++}`;
+  }
+  await assert.rejects(client.getMulti(keys()), INVALID);
+  assert.equal(read, 100_001);
+});

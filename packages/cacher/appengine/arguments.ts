@@ -1,22 +1,17 @@
+import { invalid, MAX_BATCH, readList } from "@tundralibs/cacher-engines";
 import {
   encodeWTF8,
   readNumber,
   refuseUnknown,
   show,
 } from "@tundralibs/compat/runtime";
-import { CacherEngineError } from "../errors.ts";
 import type { ItemKey, KeyOptions, Mapping, PrefixOptions } from "./types.ts";
 
 const INVALID = "OPERATION_INVALID_PARAMS";
-const MAX_BATCH = 100_000;
-
-function refuse(message: string): never {
-  throw new CacherEngineError(INVALID, { message });
-}
 
 function readText(name: string, value: unknown): string {
   if (typeof value === "string") return value;
-  refuse(`${name} must be a string, but is ${show(value)}`);
+  throw invalid(`${name} must be a string, but is ${show(value)}`);
 }
 
 /**
@@ -39,12 +34,7 @@ export function readScope(
 
 /** A private copy of a batch. */
 export function readBatch<T>(batch: Iterable<T>): T[] {
-  if (typeof batch !== "object" || !batch || !(Symbol.iterator in batch)) {
-    refuse(`The keys must be in an array, but got ${show(batch)}`);
-  }
-  const list = [...batch];
-  if (list.length <= MAX_BATCH) return list;
-  refuse(`One call takes at most ${MAX_BATCH} keys: split it up`);
+  return readList(batch, "keys", MAX_BATCH);
 }
 
 /** The pairs of a mapping. */
@@ -54,7 +44,9 @@ export function readPairs<T>(mapping: Mapping<T>): (readonly [string, T])[] {
       Symbol.iterator in mapping ? mapping : Object.entries(mapping),
     );
   if (pairs && pairs.every(Array.isArray)) return pairs;
-  refuse("The items must be an object, a Map or a list of [key, value] pairs");
+  throw invalid(
+    "The items must be an object, a Map or a list of [key, value] pairs",
+  );
 }
 
 /** A lifetime or a lock time, within the protocol's 32 bits. */
@@ -73,7 +65,7 @@ export function readInteger(
     const least = signed ? 1n - 2n ** 64n : 0n;
     if (integer >= least && integer < 2n ** 64n) return integer;
   }
-  refuse(
+  throw invalid(
     `${name} must be a whole number from ${
       signed ? "-(2^64 - 1)" : 0
     } to 2^64 - 1, and a bigint from 2^53 up, but is ${show(value)}`,

@@ -1,5 +1,6 @@
 import { configured } from "@tundralibs/cacher-engines";
-import { AbstractEngine, type MemCacher } from "../engines.ts";
+import { checkCache } from "../checks.ts";
+import type { AbstractEngine, MemCacher } from "../engines.ts";
 import { CacherEngineError } from "../errors.ts";
 import {
   readBatch,
@@ -54,12 +55,7 @@ export class AppEngineMemcache {
    * @throws {CacherEngineError} `CONFIG_INVALID` if `cache` is not a cache.
    */
   constructor(cache: AbstractEngine) {
-    if (!(cache instanceof AbstractEngine)) {
-      throw new CacherEngineError("CONFIG_INVALID", {
-        message:
-          'AppEngineMemcache needs a cache, such as Cacher.fromURL("app", "memory:")',
-      });
-    }
+    checkCache("AppEngineMemcache", cache);
     this.#cache = cache;
     this.items = new AppEngineItems(cache);
   }

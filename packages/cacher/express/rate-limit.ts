@@ -4,7 +4,9 @@ import {
   configured,
 } from "@tundralibs/cacher-engines";
 import { readNumber, show } from "@tundralibs/compat/runtime";
-import { checkCache, misconfigured, section } from "../keyv/adapting.ts";
+import { checkCache, misconfigured } from "../checks.ts";
+import { section } from "../section.ts";
+import { MAX_SECONDS } from "../ttl.ts";
 
 /** One client's use of its window. */
 export interface RateLimitCount {
@@ -14,7 +16,7 @@ export interface RateLimitCount {
   resetTime: Date | undefined;
 }
 
-const WINDOW = { min: 1, max: 1e15 };
+const WINDOW = { min: 1, max: MAX_SECONDS * 1000 };
 
 // A restarting Memcached can pass for one that cannot tell lifetimes.
 const ASK_AGAIN_MS = 60_000;

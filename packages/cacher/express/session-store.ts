@@ -1,6 +1,8 @@
 import { type AbstractEngine, configured } from "@tundralibs/cacher-engines";
 import { readNumber, refuseUnknown } from "@tundralibs/compat/runtime";
-import { checkCache, misconfigured, section } from "../keyv/adapting.ts";
+import { checkCache, misconfigured } from "../checks.ts";
+import { section } from "../section.ts";
+import { MAX_SECONDS } from "../ttl.ts";
 import { Sessions } from "./sessions.ts";
 
 /** Settings of {@linkcode createSessionStore}. */
@@ -65,7 +67,7 @@ export function createSessionStore<Store>(
   checkCache("createSessionStore", cache);
   const expiry = configured(() => {
     refuseUnknown("createSessionStore", options, ["expiry"]);
-    const rule = { min: 0, max: 1e12 };
+    const rule = { min: 0, max: MAX_SECONDS };
     return readNumber("expiry", options.expiry ?? 86_400, rule);
   });
   const own = section(cache, "sessions");

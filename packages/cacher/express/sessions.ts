@@ -1,8 +1,9 @@
 import type { AbstractEngine } from "@tundralibs/cacher-engines";
-import { entries, outlasting } from "../keyv/adapting.ts";
+import { entries } from "../scanning.ts";
+import { outlasting } from "../ttl.ts";
 
 /** A session as JSON keeps it. */
-export interface SessionData {
+interface SessionData {
   cookie?: { expires?: string | null; originalMaxAge?: number | null };
 }
 

@@ -1,5 +1,8 @@
 import type { AbstractEngine } from "@tundralibs/cacher-engines";
-import { checkCache, entries, outlasting, section } from "./adapting.ts";
+import { checkCache } from "../checks.ts";
+import { entries } from "../scanning.ts";
+import { section } from "../section.ts";
+import { outlasting } from "../ttl.ts";
 import { Emitter } from "./emitter.ts";
 
 /** A value to store, as Keyv has serialized it. */

@@ -1,4 +1,4 @@
-import { misconfigured } from "./adapting.ts";
+import { misconfigured } from "../checks.ts";
 import { type KeyvEntry, KeyvStoreBase } from "./base.ts";
 
 /** The methods that Keyv 6 looks for. */

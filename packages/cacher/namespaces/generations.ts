@@ -1,3 +1,4 @@
+import { readSwitch } from "@tundralibs/cacher-engines";
 import { withDeadline } from "./deadline.ts";
 import { translating } from "./errors.ts";
 import { toState } from "./marker.ts";
@@ -9,7 +10,6 @@ import {
   MAX_RETRIES,
   MAX_WAIT_MS,
   readOptions,
-  readSwitch,
   readWhole,
   refuse,
 } from "./options.ts";

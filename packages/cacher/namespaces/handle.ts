@@ -1,9 +1,9 @@
 import { generations } from "./generations.ts";
+import { inspection } from "./inspection.ts";
 import { messaging } from "./messaging.ts";
+import type { Namespace } from "./namespace.ts";
 import { structures } from "./structures.ts";
 import { transactions } from "./transactions.ts";
-import { inspection } from "./inspection.ts";
-import type { Namespace } from "./namespace.ts";
 import type { NamespaceHandle } from "./types/handle.ts";
 import { valueReads, valueWrites } from "./value-calls.ts";
 

@@ -1,3 +1,4 @@
+import { readSwitch } from "@tundralibs/cacher-engines";
 import { show } from "@tundralibs/compat/runtime";
 import { RedisCacher } from "../engines.ts";
 import type { ScanOptions } from "../types.ts";
@@ -7,7 +8,6 @@ import {
   type Given,
   MAX_KEYS,
   readOptions,
-  readSwitch,
   readWhole,
   refuse,
 } from "./options.ts";

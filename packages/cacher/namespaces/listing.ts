@@ -1,4 +1,5 @@
 import { type AbstractEngine, RedisCacher } from "../engines.ts";
+import { keyPages } from "../scanning.ts";
 import { toRedisTTL } from "../ttl.ts";
 import type { ScanOptions } from "../types.ts";
 import type { InspectedKey } from "./types/values.ts";
@@ -7,16 +8,11 @@ import type { InspectedKey } from "./types/values.ts";
  * The keys that match, a page at a time. They include those of running loads,
  * which would otherwise put a value back after the rest had been deleted.
  */
-export async function* everyKey(
-  scan: AbstractEngine["scan"],
+export function everyKey(
+  cache: Pick<AbstractEngine, "scan">,
   options: ScanOptions,
 ): AsyncGenerator<string[], void> {
-  let cursor = "0";
-  do {
-    const page = await scan({ ...options, cursor, all: true });
-    yield page.keys;
-    cursor = page.cursor;
-  } while (cursor !== "0");
+  return keyPages(cache, { ...options, all: true });
 }
 
 /** What each key holds. One that has gone since it was listed is left out. */

@@ -1,9 +1,7 @@
-import { readNumber, refuseUnknown, show } from "@tundralibs/compat/runtime";
+import { readNumber, refuseUnknown } from "@tundralibs/compat/runtime";
 import { CacheError } from "./errors.ts";
-import { storable, typed } from "./values.ts";
 
 const INVALID = "OPERATION_INVALID_PARAMS";
-const MAX_LIFETIME_MS = 1e15;
 
 /** The most keys in one page or one reset. */
 export const MAX_KEYS = 100_000;
@@ -40,13 +38,6 @@ export function readWhole(
   return readNumber(name, value, { min, max, whole: true }, INVALID);
 }
 
-/** A boolean. */
-export function readSwitch(name: string, value: unknown = false): boolean {
-  return typeof value === "boolean"
-    ? value
-    : refuse(`${name} must be true or false, but is ${show(value)}`);
-}
-
 /** The `timeoutMs` of a call that takes no other option, if it was given. */
 export function readTimeout(
   call: string,
@@ -56,77 +47,4 @@ export function readTimeout(
   return timeoutMs === undefined
     ? timeoutMs
     : readWhole("timeoutMs", timeoutMs, MAX_WAIT_MS);
-}
-
-/** A `cacheSet`, checked. */
-export interface Write {
-  value: unknown;
-  condition?: "ifMissing" | "ifExisting" | "ifEqual";
-  /** What `ifEqual` compares with. */
-  expected?: unknown;
-  /** Seconds to live. Absent, it is the namespace's default. */
-  expiry?: number;
-  keepTTL?: boolean;
-}
-
-const CONDITIONS = ["ifMissing", "ifExisting", "ifEqual"] as const;
-const POLICIES = ["ttlSeconds", "ttlMilliseconds", "keepTTL", "noExpiry"];
-const WRITE_OPTIONS = [...CONDITIONS, ...POLICIES];
-
-function atMostOne(names: readonly string[], count: number): void {
-  if (count > 1) refuse(`Give at most one of ${names.join(", ")}`);
-}
-
-function readLifetime(name: string, value: unknown, unitMs: number): number {
-  return readWhole(name, value, MAX_LIFETIME_MS / unitMs) * unitMs / 1000;
-}
-
-/** Checks the value and options of a `cacheSet`, for a `local` engine or a server. */
-export function readWrite(
-  value: unknown,
-  options: unknown,
-  local = false,
-): Write {
-  const given = readOptions("cacheSet", options, WRITE_OPTIONS);
-  const { ttlSeconds, ttlMilliseconds } = given;
-  const ifMissing = readSwitch("ifMissing", given.ifMissing);
-  const ifExisting = readSwitch("ifExisting", given.ifExisting);
-  // `ifEqual: undefined`, as after a miss, must not become a plain write.
-  const ifEqual = "ifEqual" in given;
-  const keepTTL = readSwitch("keepTTL", given.keepTTL);
-  const noExpiry = readSwitch("noExpiry", given.noExpiry);
-  const inSeconds = ttlSeconds !== undefined;
-  const inMilliseconds = ttlMilliseconds !== undefined;
-  atMostOne(CONDITIONS, +ifMissing + +ifExisting + +ifEqual);
-  atMostOne(POLICIES, +inSeconds + +inMilliseconds + +keepTTL + +noExpiry);
-
-  let condition: Write["condition"];
-  if (ifMissing) condition = "ifMissing";
-  if (ifExisting) condition = "ifExisting";
-  if (ifEqual) condition = "ifEqual";
-  let expiry = noExpiry ? 0 : undefined;
-  if (inSeconds) expiry = readLifetime("ttlSeconds", ttlSeconds, 1000);
-  if (inMilliseconds) {
-    expiry = readLifetime("ttlMilliseconds", ttlMilliseconds, 1);
-  }
-  const expected = ifEqual ? typed(given.ifEqual) : undefined;
-  return {
-    value: storable(value, local),
-    condition,
-    expected,
-    expiry,
-    keepTTL,
-  };
-}
-
-/** Checks the options of a `cacheExpire`, and gives the lifetime in seconds. */
-export function readExpiry(options: unknown): number {
-  const known = ["seconds", "milliseconds"];
-  const { seconds, milliseconds } = readOptions("cacheExpire", options, known);
-  if ((seconds === undefined) === (milliseconds === undefined)) {
-    refuse("cacheExpire takes exactly one of seconds and milliseconds");
-  }
-  return seconds === undefined
-    ? readLifetime("milliseconds", milliseconds, 1)
-    : readLifetime("seconds", seconds, 1000);
 }

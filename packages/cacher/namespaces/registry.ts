@@ -1,4 +1,5 @@
 import { readNumber, show } from "@tundralibs/compat/runtime";
+import { MAX_SECONDS } from "../ttl.ts";
 import { readConfig } from "./config.ts";
 import {
   CacheError,
@@ -9,13 +10,8 @@ import {
 import { FileCache } from "./files.ts";
 import { makeHandle } from "./handle.ts";
 import { Namespace } from "./namespace.ts";
-import {
-  dropAll,
-  listAll,
-  loadThrough,
-  probe,
-  turnOff,
-} from "./registry-calls.ts";
+import { loadThrough, probe, turnOff } from "./registry-calls.ts";
+import { dropAll, listAll } from "./selection.ts";
 import type { NamespaceConfig, RedisStatus } from "./types/config.ts";
 import type { NamespaceHandle, NamespaceSummary } from "./types/handle.ts";
 import type {
@@ -27,7 +23,7 @@ import type {
 import type { CacheSetOptions } from "./types/values.ts";
 
 const DEFAULT = "MicroCODE";
-const SECONDS = { min: 0, max: 1e12 };
+const SECONDS = { min: 0, max: MAX_SECONDS };
 
 /** The values of a handle's `status`. */
 export const redisStatus: { readonly [Name in RedisStatus]: Name } = Object

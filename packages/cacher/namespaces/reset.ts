@@ -145,7 +145,7 @@ export class Reset {
     const found = new Set<string>();
     const scan: RedisCacher["scan"] = (page) =>
       unlessAborted(this.#signal, () => this.#redis.scan(page));
-    for await (const keys of everyKey(scan, { count })) {
+    for await (const keys of everyKey({ scan }, { count })) {
       for (const key of keys) {
         if (key !== markerKey && key !== guardKey) found.add(key);
       }

@@ -4,10 +4,8 @@ import type { Namespace } from "./namespace.ts";
 import {
   MAX_RETRIES,
   MAX_WAIT_MS,
-  readExpiry,
   readOptions,
   readWhole,
-  readWrite,
   refuse,
 } from "./options.ts";
 import { rangeReads, readBounds } from "./structures.ts";
@@ -19,6 +17,7 @@ import type {
 } from "./types/transactions.ts";
 import { type Runner, valueReads } from "./value-calls.ts";
 import { typed } from "./values.ts";
+import { readExpiry, readWrite } from "./write-options.ts";
 
 function misuse(message: string): CacheError {
   return new CacheError("TRANSACTION_INVALID", message);

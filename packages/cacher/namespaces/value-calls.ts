@@ -1,12 +1,13 @@
 import type { AbstractEngine } from "../engines.ts";
 import { toRedisTTL } from "../ttl.ts";
 import type { Namespace } from "./namespace.ts";
-import { readExpiry, readWrite, refuse, type Write } from "./options.ts";
+import { refuse } from "./options.ts";
 import type { ValueReads, ValueWrites } from "./types/values.ts";
 import { typed } from "./values.ts";
+import { readExpiry, readWrite, type Write } from "./write-options.ts";
 
 /** What can be read through: an engine, or a watched transaction's connection. */
-export type Source = Pick<AbstractEngine, "get" | "getMany" | "has" | "ttl">;
+type Source = Pick<AbstractEngine, "get" | "getMany" | "has" | "ttl">;
 
 /** Checks a call's arguments with `prepare`, and runs the work that it gives. */
 export type Runner = Namespace["call"];

@@ -1,6 +1,6 @@
+import { invalid } from "@tundralibs/cacher-engines";
 import { show } from "@tundralibs/compat/runtime";
 import type { AbstractEngine } from "../engines.ts";
-import { CacherEngineError } from "../errors.ts";
 
 const MAX_OPEN = 10_000;
 
@@ -25,9 +25,7 @@ export class Namespaces {
 
   #add(namespace: string): AbstractEngine {
     if (typeof namespace !== "string") {
-      throw new CacherEngineError("OPERATION_INVALID_PARAMS", {
-        message: `A namespace must be a string, but is ${show(namespace)}`,
-      });
+      throw invalid(`A namespace must be a string, but is ${show(namespace)}`);
     }
     // Left as it is, ("a:b", "c") would be the same key as ("a", "b:c").
     const name = namespace.replace(/[%:]/g, encodeURIComponent);

@@ -1,7 +1,7 @@
 import { readNumber } from "@tundralibs/compat/runtime";
+import { misconfigured } from "../checks.ts";
 import { AbstractEngine } from "../engines.ts";
-import { CacherEngineError } from "../errors.ts";
-import { toRedisTTL } from "../ttl.ts";
+import { MAX_SECONDS, toRedisTTL } from "../ttl.ts";
 import {
   namespacesOf,
   RedisConnection,
@@ -15,8 +15,6 @@ export interface CacheServiceOptions {
   /** Hears of failures. Default: the connection's, or `console`. */
   logger?: Logger;
 }
-
-const MAX_SECONDS = 1e12;
 
 function readTTL(ttl: unknown, min: number): number {
   const rule = { min, max: MAX_SECONDS };
@@ -66,10 +64,9 @@ export class CacheService {
       const namespaces = new Namespaces(source);
       this.#namespaces = () => namespaces;
     } else {
-      throw new CacherEngineError("CONFIG_INVALID", {
-        message:
-          "A CacheService stands on redisConnection or on an engine, such as a MemoryCacher",
-      });
+      throw misconfigured(
+        "A CacheService stands on redisConnection or on an engine, such as a MemoryCacher",
+      );
     }
   }
 

@@ -1,5 +1,5 @@
 import type { AbstractEngine, Loader } from "@tundralibs/cacher-engines";
-import { misconfigured } from "../keyv/adapting.ts";
+import { misconfigured } from "../checks.ts";
 import { labelsOf, type Operation, type Recorder } from "./recorder.ts";
 import type { Attributes } from "./types.ts";
 

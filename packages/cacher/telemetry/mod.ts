@@ -5,7 +5,7 @@
  */
 import { type AbstractEngine, configured } from "@tundralibs/cacher-engines";
 import { readFlag, refuseUnknown } from "@tundralibs/compat/runtime";
-import { checkCache, misconfigured } from "../keyv/adapting.ts";
+import { checkCache, misconfigured } from "../checks.ts";
 import { attach } from "./attach.ts";
 import { Recorder } from "./recorder.ts";
 import type { TelemetryOptions } from "./types.ts";
