@@ -87,6 +87,11 @@ for (
       password: "p@:s",
       timeoutMs: "50",
     }],
+    ["memcached://u:p?s@a", "MEMCACHED", {
+      servers: "a",
+      username: "u",
+      password: "p?s",
+    }],
     ["rediss://:p@a/2?defaultExpiry=0", "REDIS", {
       url: "rediss://:p@a/2",
       defaultExpiry: "0",
@@ -105,6 +110,8 @@ for (
     ["memcached://"],
     ["memcached://u:secret%@a"],
     ["memcached://u:secret@a/path"],
+    ["memcached://a:1?password=secret&username=me@example.com"],
+    ["redis://a:1?password=secret&username=me@example.com"],
     ["memcacheds://u:secret@a", { ssl: false }],
   ] as const
 ) {

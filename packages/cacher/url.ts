@@ -1,3 +1,4 @@
+import { misconfigured } from "./checks.ts";
 import { CacherEngineError } from "./errors.ts";
 
 /** An engine's name and options, as a URL gives them. */
@@ -14,9 +15,7 @@ const SHAPE =
 
 // The URL is never shown: it may hold a password.
 function refuse(problem: string): never {
-  throw new CacherEngineError("CONFIG_INVALID", {
-    message: `The cache URL ${problem}`,
-  });
+  throw misconfigured(`The cache URL ${problem}`);
 }
 
 function readLogin(login?: string): Record<string, string> {
@@ -58,6 +57,12 @@ export function readURL(url: string | URL): EngineAddress {
   }
   const { scheme = "", login, hosts, path, query } = SHAPE.exec(text)?.groups ??
     {};
+  // Read as a login, options would be sent to whatever host follows their "@".
+  if (login && /\?\w+=/.test(login)) {
+    refuse(
+      'has an "@" after "?name=": write "@" in an option as "%40", or "?" in a password as "%3F"',
+    );
+  }
   const options = Object.fromEntries(new URLSearchParams(query));
   switch (scheme.toLowerCase()) {
     case "memory":
