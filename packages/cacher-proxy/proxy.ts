@@ -70,9 +70,12 @@ function open(options: CheckedOptions): CacheProxy {
   const upstream = address.engine === "MEMCACHED"
     ? new MemcachedUpstream(address.options)
     : new EngineUpstream(cache, describeURL(url));
-  const items = new AppEngineItems(cache.namespace(options.appengineApp));
+  const application = cache.namespace(options.appengineApp);
+  const items = new AppEngineItems(application);
   const metrics = new Metrics();
   const close = async (): Promise<void> => {
+    // First, or its calls would go on over the connection that it borrows.
+    await application.finalize();
     await Promise.all([upstream.close(), cache.finalize()]);
   };
   return {
