@@ -1,5 +1,4 @@
-import { decodeExactly, show } from "@tundralibs/compat/runtime";
-import { encodeBase64 } from "./base64.ts";
+import { decodeExactly, show, toBase64 } from "@tundralibs/compat/runtime";
 import { readBody } from "./body.ts";
 import {
   readKeyHeader,
@@ -48,7 +47,7 @@ async function readTexts(upstream: Upstream, keys: string[]): Promise<Texts> {
 
 async function readBase64(upstream: Upstream, keys: string[]): Promise<Texts> {
   const values = await Promise.all(keys.map((key) => upstream.get(key)));
-  return values.map((bytes) => bytes && encodeBase64(bytes));
+  return values.map((bytes) => bytes && toBase64(bytes));
 }
 
 /** The routes under `/cache`. */

@@ -1,5 +1,6 @@
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { type Address, formatAddress } from "@tundralibs/compat/net";
 import { sendProblem } from "./responses.ts";
@@ -66,7 +67,7 @@ export async function listen(
           else server.close(() => closed = true);
           closing = true;
         }
-        await new Promise((resolve) => setTimeout(resolve, SWEEP_MS));
+        await sleep(SWEEP_MS);
       }
       server.closeAllConnections();
     },

@@ -38,4 +38,6 @@ test("a Worker serves both handlers from module scope, without Node compatibilit
   ]);
   await proxy.putItems([{ key: "k", value: "é" }]);
   assert.deepEqual((await proxy.getItems(["k"])).json, { k: "é" });
+  const encoded = await proxy.getItems(["k"], "?encoding=base64");
+  assert.deepEqual(encoded.json, { k: "w6k=" });
 });

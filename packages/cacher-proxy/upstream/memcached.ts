@@ -13,7 +13,7 @@ const RESERVED = 0xff;
 const AS_BYTES = { bytes: true } as const;
 
 /** A key as it is if Memcached allows, else the reserved byte and its SHA-256. */
-export function toWireKey(key: Key): Key {
+function toWireKey(key: Key): Key {
   if (typeof key === "string" && /^[!-~]{1,250}$/.test(key)) return key;
   const bytes = typeof key === "string" ? encodeText(key) : key;
   if (isLegalKey(bytes) && bytes[0] !== RESERVED) return bytes;
