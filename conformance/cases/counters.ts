@@ -121,16 +121,18 @@ const rules: Rule[] = [
     },
   },
   {
-    name: "a sliding number counts, or is refused by an engine with no ttl",
-    needs: ["conditional"],
+    name: "a sliding number counts, or is refused as not supported",
     async run(scene) {
       const cache = scene.open();
       await cache.set("k", 10, { window: true });
-      const hasTTL = await cache.ttl("k").then(() => true, () => false);
+      const able = await Promise.all([
+        cache.ttl("k"),
+        cache.getWithRevision("k"),
+      ]).then(() => true, () => false);
       equal(
         await cache.increment("k").catch(codeOf),
-        hasTTL ? 11 : "OPERATION_NOT_SUPPORTED",
-        "An entry with a prefix is counted by revision, which needs _ttl to keep its lifetime",
+        able ? 11 : "OPERATION_NOT_SUPPORTED",
+        "An entry with a prefix is counted by revision, which needs the conditional hooks and _ttl",
       );
     },
   },

@@ -2,6 +2,7 @@ import { readNumber } from "@tundralibs/compat/runtime";
 import { checkKey, INVALID, type Plan, readPlan } from "./arguments.ts";
 import { decode } from "./codec.ts";
 import { commit } from "./commit.ts";
+import { isBare, unpack } from "./entry.ts";
 import { CacherEngineError } from "./errors.ts";
 import { find } from "./liveness.ts";
 import type { CallRules } from "./sequencer.ts";
@@ -35,6 +36,16 @@ function notACount(): Error {
   });
 }
 
+/** Says why a store with no conditional writes could not count on an entry. */
+async function refuseCount(space: Space, key: string): Promise<never> {
+  const stored = await space.store.get(key);
+  if (stored !== undefined && !isBare(stored)) {
+    checkCount(decode(unpack(stored).body));
+    space.atomic("a counter with a window");
+  }
+  throw notACount();
+}
+
 /** Counts on an entry that the server cannot: one with a header, or a dead one. */
 async function countByRevision(
   space: Space,
@@ -43,7 +54,7 @@ async function countByRevision(
   by: number,
   plan: Plan,
 ): Promise<Counted | typeof RACED> {
-  if (!space.atomicStore) throw notACount();
+  if (!space.atomicStore) return await refuseCount(space, key);
   const found = await find(space, key);
   const start = found?.state === "live" ? checkCount(decode(found.body)) : 0;
   const total = checkCount(Math.max(0, start + by));
