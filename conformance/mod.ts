@@ -11,5 +11,5 @@ export {
   type MemcachedSubject,
   type RawClient,
 } from "./memcached.ts";
-export { type Endpoint, tlsCases, type TLSSubject } from "./tls.ts";
-export type { Capability, Case, Factory, Subject } from "./types.ts";
+export { tlsCases, type TLSSubject } from "./tls.ts";
+export type { Capability, Case, Endpoint, Factory, Subject } from "./types.ts";

@@ -5,15 +5,7 @@ import type {
 } from "@tundralibs/cacher-engines";
 import { check, equal, rejects, show, throws } from "./assert.ts";
 import { toCase } from "./trial.ts";
-import type { Case, Factory } from "./types.ts";
-
-/** Where a server listens. */
-export interface Endpoint {
-  /** A name or address that the trusted certificates cover. */
-  host: string;
-  /** Its TCP port. */
-  port: number;
-}
+import type { Case, Endpoint, Factory } from "./types.ts";
 
 /** A networked engine, with servers and certificates to try its `ssl` option on. */
 export interface TLSSubject {

@@ -12,6 +12,14 @@ export interface Case {
   run(): Promise<void>;
 }
 
+/** Where a server listens. */
+export interface Endpoint {
+  /** A name or address that the trusted certificates cover. */
+  host: string;
+  /** Its TCP port. */
+  port: number;
+}
+
 /** Makes a cache on the engine under test. It must pass `options` on. */
 export type Factory = (name: string, options: CacherOptions) => AbstractEngine;
 

@@ -1,5 +1,5 @@
 import type { AbstractEngine, SetOptions } from "@tundralibs/cacher-engines";
-import { check, equal, rejection } from "../assert.ts";
+import { check, equal, rejection, show } from "../assert.ts";
 import { atOnce, range } from "./calls.ts";
 import { needing, type Rule } from "./rule.ts";
 
@@ -75,6 +75,45 @@ function revisions(kind: string, options: SetOptions): Rule {
   };
 }
 
+/** A value, and one that is easily taken for it. */
+const LOOKALIKES: [value: unknown, other: unknown][] = [
+  [1, "1"],
+  [1n, 1],
+  ["a", "A"],
+  ["a", "a "],
+  [null, "null"],
+  [new Date(0), new Date(0).toISOString()],
+  [Uint8Array.of(1), Uint8Array.of(2)],
+  [{ a: 1, b: 2 }, { b: 2, a: 1 }],
+];
+
+function equality(kind: string, options: SetOptions): Rule {
+  return {
+    name:
+      `setIfEqual and deleteIfEqual compare the value of ${kind} entry exactly`,
+    async run(scene) {
+      const [cache, peer] = scene.peers(2);
+      await Promise.all(LOOKALIKES.map(async ([value, other], i) => {
+        const key = `${i}`;
+        const rule = `_getWithRevision must give the data back exactly; for ${
+          show(value)
+        }`;
+        await cache.set(key, value, options);
+        equal(await peer.setIfEqual(key, 0, other), false, rule);
+        equal(await peer.deleteIfEqual(key, other), false, rule);
+        equal(await peer.setIfEqual(key, other, value, options), true, rule);
+        equal(await cache.deleteIfEqual(key, value), false, rule);
+        equal(await cache.deleteIfEqual(key, other), true, rule);
+        equal(
+          [await peer.deleteIfEqual(key, other), await peer.has(key)],
+          [false, false],
+          "_deleteIfRevision must remove the entry",
+        );
+      }));
+    },
+  };
+}
+
 const rules: Rule[] = [
   {
     name:
@@ -109,7 +148,7 @@ const rules: Rule[] = [
     async run(scene) {
       const cache = scene.open();
       const brief = { expiry: 0.2 };
-      const keys = ["add", "replace", "swap", "update"];
+      const keys = ["add", "replace", "swap", "equal", "update"];
       await cache.setMany(keys.slice(1).map((key) => [key, 0]));
       await cache.add("add", 1, brief);
       await cache.replace("replace", 1, brief);
@@ -119,6 +158,7 @@ const rules: Rule[] = [
         await revisionOf(cache, "swap"),
         brief,
       );
+      await cache.setIfEqual("equal", 1, 0, brief);
       await cache.update("update", () => 1, brief);
       await scene.outlive(brief.expiry);
       equal(
@@ -258,6 +298,28 @@ const rules: Rule[] = [
         true,
         false,
       ], "deleteIfEqual must remove the value expected");
+    },
+  },
+  equality("a plain", {}),
+  equality("a sliding, tagged", { window: true, tags: ["t"] }),
+  {
+    name: "of racing deletes of one value, one wins",
+    async run(scene) {
+      const caches = scene.peers(4);
+      await atOnce(caches, 1, (cache) => cache.init());
+      await Promise.all(
+        range(8).map(String).map(async (key) => {
+          await caches[0].set(key, "token");
+          oneWinner(
+            await atOnce(
+              caches,
+              2,
+              (cache) => cache.deleteIfEqual(key, "token"),
+            ),
+            "_deleteIfRevision",
+          );
+        }),
+      );
     },
   },
   {

@@ -1,6 +1,10 @@
+import type { AbstractEngine, ScanOptions } from "@tundralibs/cacher-engines";
 import { equal, show } from "../assert.ts";
 import { listed, range } from "./calls.ts";
+import { blockLoad } from "./gate.ts";
 import { needing, type Rule } from "./rule.ts";
+import { LONG } from "./scene.ts";
+import { makeStale } from "./stale.ts";
 
 const KEYS = [
   "",
@@ -29,6 +33,21 @@ const PATTERNS: Record<string, string[]> = {
   "?": ["a", "😀", "\ud800"],
   "A*": [],
 };
+
+/** The keys of every page, sorted and without repeats. */
+async function scanned(
+  cache: AbstractEngine,
+  options: ScanOptions,
+): Promise<string[]> {
+  const keys = new Set<string>();
+  let cursor = "0";
+  do {
+    const page = await cache.scan({ ...options, cursor });
+    for (const key of page.keys) keys.add(key);
+    cursor = page.cursor;
+  } while (cursor !== "0");
+  return [...keys].sort();
+}
 
 const rules: Rule[] = [
   {
@@ -83,6 +102,40 @@ const rules: Rule[] = [
         [...unseen],
         [],
         "The cursor of _scan must not be an offset, which deletions shift; keys missed",
+      );
+    },
+  },
+  {
+    name: "with all, scan adds the keys that are loading, stale or invalidated",
+    needs: ["conditional"],
+    async run(scene) {
+      const [cache, peer] = scene.peers(2);
+      await cache.setMany([["live", 1], ["deleted", 1]]);
+      await cache.delete("deleted");
+      await cache.set("invalidated", 1, { tags: ["t"] });
+      await cache.invalidateTags(["t"]);
+      await makeStale(cache, ["stale"], { staleIfError: LONG });
+      const load = await blockLoad(scene, cache, "loading");
+      equal(
+        await scanned(peer, {}),
+        ["live"],
+        "Without all, scan must give only values",
+      );
+      const rule = "_scan must give every unexpired key, whatever its data";
+      equal(await scanned(peer, { all: true }), [
+        "invalidated",
+        "live",
+        "loading",
+        "stale",
+      ], rule);
+      const matches = await scanned(peer, { all: true, pattern: "l*" });
+      equal(matches, ["live", "loading"], rule);
+      await peer.deleteMany(matches);
+      await load.open("late");
+      equal(
+        await cache.get("loading"),
+        undefined,
+        "Deleting what scan gave with all must beat a running load",
       );
     },
   },

@@ -1,6 +1,6 @@
 import { between, check, codeOf, equal, rejects } from "../assert.ts";
 import type { Capability } from "../types.ts";
-import { CALLS } from "./calls.ts";
+import { CALLS } from "./capabilities.ts";
 import type { Rule } from "./rule.ts";
 
 function wholly(capability: Capability): Rule {

@@ -1,7 +1,7 @@
 import { codeOf } from "../assert.ts";
 import { toCase } from "../trial.ts";
 import type { Capability, Case, Subject } from "../types.ts";
-import { CALLS } from "./calls.ts";
+import { CALLS } from "./capabilities.ts";
 import { Scene, TooSlow } from "./scene.ts";
 
 /** A case, before it has a subject. */

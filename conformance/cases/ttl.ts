@@ -4,7 +4,7 @@ import type { Rule } from "./rule.ts";
 import { LONG, type Scene } from "./scene.ts";
 
 /** Makes a check that what was given `seconds` since now has about that left. */
-export function lifetimeCheck(
+function lifetimeCheck(
   scene: Scene,
 ): (left: unknown, seconds: number, rule: string) => void {
   const start = Date.now();

@@ -4,11 +4,11 @@ import { promptly, sleep, until } from "../waiting.ts";
 import {
   fails,
   LONG,
-  OUTAGE,
   recovered,
   replyHeld,
   type Scripts,
   SHORT,
+  UNANSWERED,
 } from "./scene.ts";
 
 const HOUR = { loadTimeoutMs: 3_600_000 };
@@ -52,9 +52,7 @@ export const ATOMICS: Scripts = {
       ...Array.from({ length: 100 }, () => cache.update("u", () => 4)),
     ];
     await Promise.all(
-      calls.map((call) =>
-        fails(call, [...OUTAGE, "OUTCOME_UNKNOWN"], "Silence must be an error")
-      ),
+      calls.map((call) => fails(call, UNANSWERED, "Silence must be an error")),
     );
   },
 
@@ -114,7 +112,7 @@ export const ATOMICS: Scripts = {
       await relay.inject({ kind });
       await fails(
         cache.withLock("job", () => ran = true),
-        [...OUTAGE, "OUTCOME_UNKNOWN"],
+        UNANSWERED,
         "A lock that cannot be taken must be an error",
       );
     }

@@ -9,6 +9,7 @@ import {
   replyHeld,
   type Scripts,
   SHORT,
+  UNANSWERED,
 } from "./scene.ts";
 
 function basicCalls(cache: AbstractEngine): Promise<unknown>[] {
@@ -32,7 +33,7 @@ export const OUTAGES: Scripts = {
     await relay.inject({ kind: "blackHole" });
     await Promise.all(
       basicCalls(cache).map((call) =>
-        fails(call, [...OUTAGE, "OUTCOME_UNKNOWN"], "Silence must be an error")
+        fails(call, UNANSWERED, "Silence must be an error")
       ),
     );
     const { healthy } = await promptly(cache.health(), "health() must end");
@@ -47,7 +48,7 @@ export const OUTAGES: Scripts = {
     const cache = await connect({ timeoutMs: 1500 });
     await relay.inject({ kind: "blackHole" });
     const failure = (call: Promise<unknown>): Promise<number> =>
-      fails(call, [...OUTAGE, "OUTCOME_UNKNOWN"], "Silence must be an error")
+      fails(call, UNANSWERED, "Silence must be an error")
         .then(() => performance.now());
     const read = failure(cache.get("k"));
     await sleep(200);

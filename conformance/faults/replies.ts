@@ -7,6 +7,7 @@ import {
   recovered,
   type Scripts,
   SHORT,
+  UNANSWERED,
 } from "./scene.ts";
 
 const OWN_REPLY = "A call must get its own reply, and no other call's";
@@ -95,7 +96,7 @@ export const REPLIES: Scripts = {
           fails(cache.get("spoilt"), OUTAGE, "Garbage must be an error"),
           fails(
             cache.set("spoilt", "A"),
-            [...OUTAGE, "OUTCOME_UNKNOWN"],
+            UNANSWERED,
             "Garbage must not pass for a write's success",
           ),
         ]);

@@ -22,6 +22,12 @@ export const OUTAGE: readonly CacherErrorCode[] = [
   "CONNECTION_LOST",
 ];
 
+/** Those, and the code of a write that the server may have got. */
+export const UNANSWERED: readonly CacherErrorCode[] = [
+  ...OUTAGE,
+  "OUTCOME_UNKNOWN",
+];
+
 /** One run of a fault case. */
 export interface Scene {
   /** Leads to the server. */

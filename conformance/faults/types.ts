@@ -1,5 +1,5 @@
 import type { AbstractEngine, CacherOptions } from "@tundralibs/cacher-engines";
-import type { Endpoint } from "../tls.ts";
+import type { Endpoint } from "../types.ts";
 
 export type { Endpoint };
 

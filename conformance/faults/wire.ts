@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { afterIO, encodeText } from "@tundralibs/compat/runtime";
+import { sleep } from "../waiting.ts";
 import type { Fault } from "./types.ts";
 
 const GARBAGE = "\u0000\u00ff not a reply \u0007\r\n";
@@ -91,7 +92,7 @@ export class Wire {
       if (bytes.length > room) return this.#cutAfter(bytes.subarray(0, room));
     }
     if (fault?.kind === "delay") {
-      const due = new Promise((resolve) => setTimeout(resolve, fault.ms));
+      const due = sleep(fault.ms);
       this.#queue(() => due);
     }
     this.#send(bytes);

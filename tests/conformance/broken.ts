@@ -343,6 +343,29 @@ export const BROKEN = [
     },
   ],
   [
+    "lists only bare values",
+    "listing: with all, scan adds the keys that are loading, stale or invalidated",
+    /whatever its data/,
+    class extends FullMapCacher {
+      _scan(...page) {
+        const { cursor, keys } = super._scan(...page);
+        const isBare = (key) => !this.rows.get(key).data.startsWith("~");
+        return { cursor, keys: keys.filter(isBare) };
+      }
+    },
+  ],
+  [
+    "folds the case of what it reads with a revision",
+    "conditional: setIfEqual and deleteIfEqual compare the value of a plain entry exactly",
+    /data back exactly/,
+    class extends FullMapCacher {
+      _getWithRevision(key) {
+        const found = super._getWithRevision(key);
+        return found && { ...found, data: found.data.toLowerCase() };
+      }
+    },
+  ],
+  [
     "lacks a hook that it claims",
     "operations: the counters calls all work, or are all refused",
     /add the hooks for increment/,
