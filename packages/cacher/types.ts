@@ -15,14 +15,20 @@ export type {
   CacheValue,
   Coordinates,
   CounterOptions,
+  EngineSSLOptions,
+  FileTLS,
   GeoMatch,
   GeoMember,
   GeoSearch,
   Health,
+  InlineTLS,
   KeyPage,
+  LimitOptions,
   Loader,
   LoadOptions,
   LockOptions,
+  MemcachedOptions,
+  MemcachedServer,
   MemCacherOptions,
   MemoryCacherOptions,
   MessageListener,
@@ -30,7 +36,12 @@ export type {
   RankRange,
   RedisCacherOptions,
   RedisGeo,
+  RedisNodes,
+  RedisOptions,
+  RedisRetryOptions,
+  RedisSentinelOptions,
   RedisSortedSet,
+  RedisStatus,
   RedisSubscriber,
   RedisTransaction,
   Revisioned,
@@ -53,21 +64,4 @@ export type {
   WatchSession,
   WorkContext,
 } from "@tundralibs/cacher-engines";
-export type {
-  EngineSSLOptions,
-  FileTLS,
-  InlineTLS,
-  WorkersSSLOptions,
-} from "@tundralibs/compat/net";
-export type { LimitOptions } from "@tundralibs/drivers";
-export type {
-  MemcachedOptions,
-  MemcachedServer,
-} from "@tundralibs/drivers/memcached";
-export type {
-  RedisNodes,
-  RedisOptions,
-  RedisRetryOptions,
-  RedisSentinelOptions,
-  RedisStatus,
-} from "@tundralibs/drivers/redis/options";
+export type { WorkersSSLOptions } from "@tundralibs/compat/net";
