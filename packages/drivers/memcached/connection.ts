@@ -187,8 +187,10 @@ export class Connection {
       return this.#drop(error as CodedError);
     }
     while (this.#oldest && this.#oldest.end <= parser.answered) {
-      this.deadlines.remove(this.#oldest);
-      this.#oldest = this.#oldest.next;
+      const met = this.#oldest;
+      this.deadlines.remove(met);
+      this.#oldest = met.next;
+      met.next = undefined;
     }
     if (!this.#oldest) this.#newest = undefined;
   }
