@@ -13,31 +13,26 @@ export class Batch {
   readonly #parts: (string | Uint8Array)[] = [];
   #text = "";
   #last?: Command;
+  /** What a run of commands with one verb and prefix repeats. */
+  #lead?: string;
 
   /** Appends a command. */
   add(command: Command): void {
-    const { verb, key, data } = command;
-    const last = this.#last;
+    const { key, rest, data } = command;
+    const lead = this.#leadUpTo(command);
     this.#last = command;
     this.count++;
-    this.keyBytes += key.length + 1;
-    command.joined = false;
-    if (last?.verb === verb && (verb === "get" || verb === "gets")) {
-      last.joined = true;
-    } else {
-      this.#text += last ? `\r\n${verb}` : verb;
-    }
-
+    this.keyBytes += command.prefix.length + key.length + 1;
     if (command.wide) {
-      this.#addBytes(" ", Uint8Array.from(key, (byte) => byte.charCodeAt(0)));
-    } else if (key || command.prefix) {
-      this.#text += " " + command.prefix + key;
+      this.#addBytes(lead, Uint8Array.from(key, (byte) => byte.charCodeAt(0)));
+      this.#text = rest;
+    } else {
+      this.#text = this.#text + lead + key + rest;
     }
-    this.#text += command.rest;
 
     if (data === undefined) return;
     this.size += data.length;
-    if (typeof data === "string") this.#text += "\r\n" + data;
+    if (typeof data === "string") this.#text = this.#text + "\r\n" + data;
     else this.#addBytes("\r\n", data);
   }
 
@@ -45,6 +40,22 @@ export class Batch {
   finish(): (string | Uint8Array)[] {
     this.#parts.push(this.#text + "\r\n");
     return this.#parts;
+  }
+
+  /** All that goes between the last command and this one's `key`. */
+  #leadUpTo(command: Command): string {
+    const { verb, prefix } = command;
+    const last = this.#last;
+    const repeats = last?.verb === verb;
+    const joins = repeats && (verb === "get" || verb === "gets");
+    command.joined = false;
+    if (joins) last.joined = true;
+    if (repeats && this.#lead && last.prefix === prefix) return this.#lead;
+    const start = joins ? "" : last ? `\r\n${verb}` : verb;
+    // Joined, so as to be one flat string and not three more pieces each time.
+    const lead = command.key || prefix ? [start, prefix].join(" ") : start;
+    this.#lead = repeats ? lead : undefined;
+    return lead;
   }
 
   #addBytes(before: string, bytes: Uint8Array): void {

@@ -38,6 +38,9 @@ export class Call extends Command {
   }
 }
 
+/** Most writes have the flags and exptime of the one before. */
+let latest = { flags: 0, exptime: 0, text: " 0 0 " };
+
 /**
  * The rest of a storage command's line.
  *
@@ -52,6 +55,9 @@ export function storageLine(
 ): string {
   const size = typeof data === "string" ? byteLength(data) : data.length;
   if (size > maxBytes) throw tooLarge(size, maxBytes);
-  const line = ` ${flags} ${exptime} ${size}`;
+  if (flags !== latest.flags || exptime !== latest.exptime) {
+    latest = { flags, exptime, text: ` ${flags} ${exptime} ` };
+  }
+  const line = latest.text + size;
   return cas === undefined ? line : `${line} ${cas}`;
 }

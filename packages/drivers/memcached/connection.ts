@@ -1,11 +1,6 @@
 import { formatAddress } from "@tundralibs/compat/net";
-import {
-  afterIO,
-  afterMicrotasks,
-  CodedError,
-  Deadlines,
-  type Ticket,
-} from "@tundralibs/compat/runtime";
+import { CodedError, Deadlines, type Ticket } from "@tundralibs/compat/runtime";
+import { isDue, TurnEnd } from "../flush.ts";
 import { Budget, timedOut } from "../limits.ts";
 import { Link } from "../link.ts";
 import { Batch } from "./batch.ts";
@@ -15,9 +10,6 @@ import { openSession, type Session } from "./handshake.ts";
 import type { ServerSettings } from "./options.ts";
 import { ReplyParser } from "./parser.ts";
 
-// Sending before the turn ends lets the server work while we do.
-const FLUSH_COMMANDS = 32;
-const FLUSH_BYTES = 65536;
 // ElastiCache Serverless takes a `get` line of at most 16 KB.
 const FLUSH_KEY_BYTES = 8192;
 
@@ -46,7 +38,7 @@ export class Connection {
   #oldest?: BatchTicket;
   #newest?: BatchTicket;
   #sent = 0;
-  #flushDue = false;
+  readonly #turnEnd = new TurnEnd(() => this.#flush());
 
   /** Dials nothing until the first command. */
   constructor(server: ServerSettings) {
@@ -92,9 +84,11 @@ export class Connection {
   send(command: Command, since?: number): void {
     this.queue(command, since);
     const batch = this.#batch!;
-    if (++batch.sends >= FLUSH_COMMANDS || batch.size >= FLUSH_BYTES) {
-      this.#flush();
-    }
+    const unanswered = this.#sent - this.#parser.answered;
+    if (
+      isDue(++batch.sends, batch.size, unanswered) ||
+      batch.keyBytes >= FLUSH_KEY_BYTES
+    ) this.#flush();
   }
 
   /** Like `send`, for one of many reads: a write for every few would cost more than they do. */
@@ -125,11 +119,7 @@ export class Connection {
   }
 
   #startBatch(): Batch {
-    if (!this.#flushDue) {
-      this.#flushDue = true;
-      // With replies on the way nobody is idle, so gather more callers first.
-      (this.#oldest ? afterIO : afterMicrotasks)(this.#flushAtTurnEnd);
-    }
+    this.#turnEnd.schedule(this.#oldest !== undefined);
     const ticket: BatchTicket = {
       since: this.deadlines.now,
       expire: this.#expire,
@@ -142,11 +132,6 @@ export class Connection {
     this.deadlines.add(ticket);
     return new Batch();
   }
-
-  readonly #flushAtTurnEnd = (): void => {
-    this.#flushDue = false;
-    this.#flush();
-  };
 
   readonly #expire = (): void =>
     this.#drop(timedOut(this.#label, this.#server.timeoutMs));

@@ -1,10 +1,9 @@
 import {
-  afterIO,
-  afterMicrotasks,
   CodedError,
   Deadlines,
   inBackground,
 } from "@tundralibs/compat/runtime";
+import { isDue, TurnEnd } from "../flush.ts";
 import { Budget, timedOut } from "../limits.ts";
 import { Link } from "../link.ts";
 import { Batch } from "./batch.ts";
@@ -13,9 +12,6 @@ import type { RedisSettings, RedisStatus } from "./options.ts";
 import { Refusal } from "./refusal.ts";
 import type { Server, Session } from "./session.ts";
 
-// Sending before the turn ends lets the server work while we do.
-const FLUSH_CALLS = 32;
-const FLUSH_BYTES = 65536;
 const REDIAL_MS = 25;
 
 /** Somewhere to connect to. */
@@ -62,7 +58,7 @@ export class Connection {
   #newest?: Batch;
   /** The newest batch, while it still takes commands. */
   #open?: Batch;
-  #flushDue = false;
+  readonly #turnEnd = new TurnEnd(() => this.#flush());
   #cancelRedial?: () => void;
 
   /** Dials nothing until the first command. */
@@ -119,7 +115,8 @@ export class Connection {
     // A Cluster refuses one command on keys of several slots.
     batch.add(command, !this.#settings.cluster);
     if (since !== undefined && since < batch.since) batch.since = since;
-    if (batch.calls >= FLUSH_CALLS || batch.size >= FLUSH_BYTES) this.#flush();
+    const unanswered = this.#budget.calls - batch.calls;
+    if (isDue(batch.calls, batch.size, unanswered)) this.#flush();
   }
 
   /** Starts dialling, unless that is done or under way. */
@@ -166,22 +163,13 @@ export class Connection {
   }
 
   #startBatch(): Batch {
-    if (!this.#flushDue) {
-      this.#flushDue = true;
-      // With replies on the way nobody is idle, so gather more callers first.
-      (this.#oldest ? afterIO : afterMicrotasks)(this.#flushAtTurnEnd);
-    }
+    this.#turnEnd.schedule(this.#oldest !== undefined);
     const batch = new Batch(this.#deadlines.now, this.#expire);
     if (this.#newest) this.#newest.next = batch;
     else this.#oldest = batch;
     this.#deadlines.add(batch);
     return this.#newest = batch;
   }
-
-  readonly #flushAtTurnEnd = (): void => {
-    this.#flushDue = false;
-    this.#flush();
-  };
 
   #flush(): void {
     const batch = this.#open;
