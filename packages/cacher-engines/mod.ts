@@ -47,6 +47,7 @@ export {
   type Versioned,
   type Watch,
 } from "./core/store.ts";
+export { randomUint64 } from "./core/token.ts";
 export type * from "./core/types.ts";
 export { MemCacher, type MemCacherOptions } from "./memcached/mod.ts";
 export { MemoryCacher, type MemoryCacherOptions } from "./memory/mod.ts";

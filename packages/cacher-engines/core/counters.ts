@@ -5,9 +5,9 @@ import { commit } from "./commit.ts";
 import { isBare, unpack } from "./entry.ts";
 import { CacherEngineError } from "./errors.ts";
 import { find } from "./liveness.ts";
-import type { CallRules } from "./sequencer.ts";
 import type { Space } from "./space.ts";
 import { after, type Awaitable } from "./store.ts";
+import type { CallRules } from "./task.ts";
 import { RACED, type Turn } from "./turn.ts";
 import type { CounterOptions } from "./types.ts";
 

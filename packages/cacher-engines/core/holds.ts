@@ -22,6 +22,13 @@ export class Hold {
     this.keys = keys;
     this.sharing = sharing;
   }
+
+  /** Waits for another hold, once however often it is named. */
+  follow(ahead?: Hold): void {
+    if (!ahead || ahead === this || ahead.behind.at(-1) === this) return;
+    ahead.behind.push(this);
+    this.blockers++;
+  }
 }
 
 /** A line for each key, and barriers that stand in every line at once. */
@@ -45,19 +52,14 @@ export class Holds {
       keys === "all" ? [] : keys,
       single ? sharing : undefined,
     );
-    const follow = (ahead?: Hold): void => {
-      if (!ahead || ahead === hold || ahead.behind.at(-1) === hold) return;
-      ahead.behind.push(hold);
-      hold.blockers++;
-    };
-    follow(this.#barrier);
+    hold.follow(this.#barrier);
     if (keys === "all") {
-      this.#last.forEach(follow);
+      for (const ahead of this.#last.values()) hold.follow(ahead);
       this.#last.clear();
       this.#barrier = hold;
     }
     for (const key of hold.keys) {
-      follow(this.#last.get(key));
+      hold.follow(this.#last.get(key));
       this.#last.set(key, hold);
     }
     return hold;
@@ -77,6 +79,7 @@ export class Holds {
     for (const key of hold.keys) {
       if (this.#last.get(key) === hold) this.#last.delete(key);
     }
+    if (hold.behind.length === 0) return;
     const nested = this.#ready.length > 0;
     for (const next of hold.behind) {
       next.outage ??= outage;

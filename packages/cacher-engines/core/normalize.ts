@@ -111,7 +111,8 @@ export class Normalizer {
     for (const name of Object.keys(source)) {
       const item = this.#visit(source[name], name, depth);
       if (item === undefined) continue;
-      this.#walk.name(name);
+      this.#walk.length += name.length + 3;
+      this.#walk.keepName(name);
       if (name !== "__proto__") {
         object[name] = item;
         continue;

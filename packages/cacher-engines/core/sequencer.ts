@@ -1,9 +1,9 @@
 import { Deadlines } from "@tundralibs/compat/runtime";
 import { Budget, outcomeUnknown, timedOut } from "@tundralibs/drivers";
 import { type CacherEngineError, isOutage } from "./errors.ts";
-import { type Hold, Holds, type Sharing } from "./holds.ts";
+import { Holds } from "./holds.ts";
 import type { Awaitable, Backend } from "./store.ts";
-import { Turn } from "./turn.ts";
+import { type CallRules, Task, type Work } from "./task.ts";
 
 /** What a {@linkcode Sequencer} works for. */
 export interface Supervisor {
@@ -17,26 +17,8 @@ export interface Supervisor {
   changed(keys: readonly string[] | "all"): void;
 }
 
-/** How a call takes its turn. */
-export interface CallRules {
-  /** Whether it is a caller's write. */
-  writes?: boolean;
-  /** The size of the value that it carries. */
-  bytes?: number;
-  /** Lets calls of one kind on one key run together. */
-  sharing?: Sharing;
-  /** Whether it is one store call, made at once. */
-  single?: boolean;
-  /** Whether its deadline starts only with its turn. */
-  patient?: boolean;
-  /** Whether its work is left to the deadlines of the store's own steps. */
-  paged?: boolean;
-}
-
 /** The rules of a call that only reads. */
 export const READ: CallRules = { single: true, sharing: "read" };
-
-type Work<T> = (turn: Turn) => Awaitable<T>;
 
 /**
  * Makes the calls on each key take effect in call order, ends each by its
@@ -51,8 +33,8 @@ export class Sequencer {
   readonly #deadlines: Deadlines;
   readonly #holds = new Holds();
   readonly #budget = new Budget();
-  /** Starts the barrier that waits for the calls in flight. */
-  #whenIdle?: () => void;
+  /** The call on every key that waits for the calls in flight. */
+  #barrier?: Task;
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
@@ -82,7 +64,7 @@ export class Sequencer {
       : keys.every((key) => holds.isFree(key));
     if (!free || this.#kind === "plain") {
       const since = this.#deadlines.now;
-      return this.hold([keys].flat(), rules, start)
+      return this.hold(listed(keys), rules, start)
         .then((result) => finish(result, since), recover);
     }
     const result = start();
@@ -106,7 +88,11 @@ export class Sequencer {
 
   /** Runs the rest of a call that began at `since`, and holds no key. */
   follow<T>(since: number, work: Work<T>): Promise<T> {
-    return this.#run([], {}, work, since);
+    const task = new Task([], {}, work, this.#expire);
+    const result = task.start<T>(since);
+    this.#time(task);
+    this.#begin(task);
+    return result;
   }
 
   /** Runs `work` after the earlier calls on `keys`, and before the later ones. */
@@ -115,13 +101,20 @@ export class Sequencer {
     rules: CallRules,
     work: Work<T>,
   ): Promise<T> {
+    const task = new Task(keys, rules, work, this.#expire);
     try {
-      this.#budget.take(weigh(keys, rules));
+      this.#budget.take(task.bytes);
     } catch (error) {
       return Promise.reject(this.#failed(error, keys));
     }
     const hold = this.#holds.take(keys, rules.sharing);
-    return this.#run(keys, rules, work, this.#deadlines.now, hold);
+    const result = task.start<T>(this.#deadlines.now, hold);
+    if (!rules.patient) this.#time(task);
+    this.#holds.enter(hold, () => {
+      if (keys !== "all" || this.#deadlines.calls === 0) this.#begin(task);
+      else this.#barrier = task;
+    });
+    return result;
   }
 
   /** Stops the timer, if nothing needs it. */
@@ -129,69 +122,67 @@ export class Sequencer {
     this.#deadlines.rest();
   }
 
-  #run<T>(
-    keys: readonly string[] | "all",
-    rules: CallRules,
-    work: Work<T>,
-    since: number,
-    hold?: Hold,
-  ): Promise<T> {
-    const deadlines = this.#deadlines;
-    const timed = this.#kind !== "local";
-    return new Promise((resolve, reject) => {
-      let state: "waiting" | "working" | "ended" = "waiting";
-      let holding = hold;
-      const release = (outage?: Error): void => {
-        const held = holding;
-        holding = undefined;
-        if (!held) return;
-        this.#budget.release(weigh(keys, rules));
-        this.#holds.leave(held, outage);
-      };
-      const end = (result?: T, error?: CacherEngineError): void => {
-        const worked = state === "working";
-        state = "ended";
-        deadlines.remove(turn);
-        if (rules.writes) this.#supervisor.changed(keys);
-        if (error) reject(error);
-        else resolve(result!);
-        // One that gives up while waiting keeps its place until its turn.
-        if (!worked) return;
-        this.#leave();
-        release(error && isOutage(error) ? error : undefined);
-      };
-      const fail = (error: unknown): void => {
-        if (state !== "ended") end(undefined, this.#failed(error, keys));
-      };
-      const turn = new Turn(since, hold, () => {
-        const error = timedOut(this.#supervisor.label, deadlines.timeoutMs);
-        turn.error = error;
-        fail(turn.writing ? outcomeUnknown(error) : error);
-      });
-      const begin = (): void => {
-        if (state === "ended") return release(hold?.outage);
-        state = "working";
-        const now = this.#enter();
-        if (rules.patient) {
-          if (hold?.outage && keys !== "all") return fail(notSent(hold.outage));
-          turn.since = now;
-          if (timed) deadlines.add(turn);
-        }
-        if (rules.paged && this.#kind !== "plain") deadlines.remove(turn);
-        turn.writing = Boolean(rules.single && rules.writes);
-        new Promise<T>((resolve) => resolve(work(turn))).then((result) => {
-          if (state !== "ended") end(result);
-        }, fail);
-        if (rules.single && this.#kind !== "plain") release();
-      };
+  #time(task: Task): void {
+    if (this.#kind !== "local") this.#deadlines.add(task);
+  }
 
-      if (timed && !rules.patient) deadlines.add(turn);
-      if (!hold) return begin();
-      this.#holds.enter(hold, () => {
-        if (keys !== "all" || deadlines.calls === 0) begin();
-        else this.#whenIdle = begin;
-      });
-    });
+  #begin(task: Task): void {
+    const { rules, keys } = task;
+    const outage = task.hold?.outage;
+    if (task.state === "ended") return this.#release(task, outage);
+    task.state = "working";
+    const now = this.#enter();
+    if (rules.patient) {
+      if (outage && keys !== "all") return this.#fail(task, notSent(outage));
+      task.since = now;
+      this.#time(task);
+    }
+    if (rules.paged && this.#kind !== "plain") this.#deadlines.remove(task);
+    task.writing = Boolean(rules.single && rules.writes);
+    let result: unknown;
+    try {
+      result = task.work(task);
+    } catch (error) {
+      return this.#fail(task, error);
+    }
+    if (!(result instanceof Promise)) return this.#end(task, result);
+    result.then(
+      (result) => this.#end(task, result),
+      (error) => this.#fail(task, error),
+    );
+    if (rules.single && this.#kind !== "plain") this.#release(task);
+  }
+
+  readonly #expire = (task: Task): void => {
+    const error = timedOut(this.#supervisor.label, this.#deadlines.timeoutMs);
+    task.error = error;
+    this.#fail(task, task.writing ? outcomeUnknown(error) : error);
+  };
+
+  #fail(task: Task, error: unknown): void {
+    if (task.state === "ended") return;
+    this.#end(task, undefined, this.#failed(error, task.keys));
+  }
+
+  #end(task: Task, result: unknown, error?: CacherEngineError): void {
+    const { state } = task;
+    if (state === "ended") return;
+    task.state = "ended";
+    this.#deadlines.remove(task);
+    if (task.rules.writes) this.#supervisor.changed(task.keys);
+    if (error) task.reject(error);
+    else task.resolve(result);
+    // One that gives up while waiting keeps its place until its turn.
+    if (state === "waiting") return;
+    this.#leave();
+    this.#release(task, error && isOutage(error) ? error : undefined);
+  }
+
+  #release(task: Task, outage?: Error): void {
+    if (!task.holding) return;
+    task.holding = false;
+    this.#budget.release(task.bytes);
+    this.#holds.leave(task.hold!, outage);
   }
 
   #enter(): number {
@@ -202,10 +193,10 @@ export class Sequencer {
   }
 
   #leave(): void {
-    if (--this.#deadlines.calls > 0 || !this.#whenIdle) return;
-    const begin = this.#whenIdle;
-    this.#whenIdle = undefined;
-    begin();
+    if (--this.#deadlines.calls > 0 || !this.#barrier) return;
+    const barrier = this.#barrier;
+    this.#barrier = undefined;
+    this.#begin(barrier);
   }
 
   #failed(error: unknown, keys: readonly string[] | "all"): CacherEngineError {
@@ -216,13 +207,6 @@ export class Sequencer {
 
 function listed(keys: string | readonly string[]): readonly string[] {
   return typeof keys === "string" ? [keys] : keys;
-}
-
-/** The memory that a waiting call holds. */
-function weigh(keys: readonly string[] | "all", rules: CallRules): number {
-  let bytes = rules.bytes ?? 0;
-  for (const key of keys === "all" ? [] : keys) bytes += key.length;
-  return bytes;
 }
 
 function rethrow(error: Error): never {

@@ -1,12 +1,17 @@
-// Asking the system for each token would cost more than the call that needs it.
+// Asking the system each time would cost more than the call that needs them.
 const pool = new BigUint64Array(256);
 let used = pool.length;
 
-/** 128 random bits as text. */
-export function newToken(): string {
+/** 64 random bits. */
+export function randomUint64(): bigint {
   if (used === pool.length) {
     crypto.getRandomValues(pool);
     used = 0;
   }
-  return `${pool[used++].toString(32)}-${pool[used++].toString(32)}`;
+  return pool[used++];
+}
+
+/** 128 random bits as text. */
+export function newToken(): string {
+  return `${randomUint64().toString(32)}-${randomUint64().toString(32)}`;
 }

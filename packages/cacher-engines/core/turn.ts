@@ -6,21 +6,17 @@ import type { Awaitable } from "./store.ts";
 export const RACED: unique symbol = Symbol("raced");
 
 /** What work that takes several steps knows about its own deadline. */
-export class Turn implements Ticket {
-  since: number;
+export abstract class Turn implements Ticket {
+  since = 0;
   /** Set when the deadline has passed, and the caller has been told. */
   error?: Error = undefined;
   /** Whether a write is waiting for its answer. */
   writing = false;
-  readonly expire: () => void;
   /** Its place in line, which other calls may share. */
-  readonly hold?: Hold;
+  hold?: Hold = undefined;
+  place?: number = undefined;
 
-  constructor(since: number, hold: Hold | undefined, expire: () => void) {
-    this.since = since;
-    this.hold = hold;
-    this.expire = expire;
-  }
+  abstract expire(): void;
 
   /** Sends a write, unless later calls may already have had their turn. */
   async write<T>(send: () => Awaitable<T>): Promise<T> {

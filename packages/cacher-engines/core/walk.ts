@@ -64,8 +64,10 @@ export class Walk {
       for (const name in source) {
         const item = this.plain(source[name], copy, depth + 1);
         if (item === NOT_PLAIN || name === "__proto__") return NOT_PLAIN;
-        this.name(name);
-        if (copy) result[name] = item;
+        this.length += name.length + 3;
+        if (!copy) continue;
+        this.keepName(name);
+        result[name] = item;
       }
       return result;
     }
@@ -81,9 +83,8 @@ export class Walk {
     return result;
   }
 
-  /** Counts the name of a property. */
-  name(name: string): void {
-    this.length += name.length + 3;
+  /** Counts what the name of a property costs in a copy, besides its text. */
+  keepName(name: string): void {
     this.overhead += HEAP_BYTES_PER_PART;
     if (name.charCodeAt(0) <= NINE) this.indexed ||= /^\d/.test(name);
   }

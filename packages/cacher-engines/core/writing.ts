@@ -19,10 +19,10 @@ import type { Header, Stored } from "./entry.ts";
 import { invalid } from "./errors.ts";
 import { find, readHead } from "./liveness.ts";
 import { areLive } from "./reading.ts";
-import type { CallRules } from "./sequencer.ts";
 import type { Space } from "./space.ts";
 import { after, type Awaitable, each } from "./store.ts";
 import { tagging } from "./tags.ts";
+import type { CallRules } from "./task.ts";
 import { RACED, type Turn } from "./turn.ts";
 import type { SetOptions } from "./types.ts";
 

@@ -8,6 +8,7 @@ import {
   type Reply,
   storageLine,
 } from "@tundralibs/drivers/memcached/pipeline";
+import { randomUint64 } from "../core/token.ts";
 import type { KeyCall, Referee } from "./key-call.ts";
 
 /** The key of a namespace's counter, after `{name}:`. */
@@ -44,8 +45,7 @@ function readVersion(reply: Reply): string | undefined {
 
 /** Thirteen random digits. Starting at 1 would revive cleared entries. */
 function randomVersion(): string {
-  const [random] = crypto.getRandomValues(new BigUint64Array(1));
-  return String(10n ** 12n + random % (8n * 10n ** 12n));
+  return String(10n ** 12n + randomUint64() % (8n * 10n ** 12n));
 }
 
 /**
