@@ -1,3 +1,5 @@
+import { randomUint64 } from "@tundralibs/cacher-engines";
+import { fromBase64, toBase64 } from "@tundralibs/compat/runtime";
 import { CacherEngineError } from "../errors.ts";
 import type { SetOptions } from "../types.ts";
 import type { Item, Payload } from "./types.ts";
@@ -7,6 +9,19 @@ const MAX_VALUE_BYTES = 1_000_000;
 // Python's SDK sends a Unix time from 30 days up, and Go's from 30 years up.
 // No time between the two is in the future as a Unix time.
 const THIRTY_YEARS = 30 * 365 * 24 * 60 * 60;
+
+const ITEM = "item";
+
+/** Plain JSON, which engines store several times faster than bytes and a bigint. */
+type StoredItem = [
+  kind: typeof ITEM,
+  base64: string,
+  flags: number,
+  casId: string,
+  writtenAt: number,
+  expiresAt: number,
+  locked: boolean,
+];
 
 /** A protocol time as Unix milliseconds. 0 stays 0, which is never. */
 export function toExpiresAt(time: number): number {
@@ -21,8 +36,15 @@ export function makeItem(
   locked = false,
 ): Item {
   // Go's SDK takes a CAS id of 0 for none.
-  const casId = crypto.getRandomValues(new BigUint64Array(1))[0] || 1n;
+  const casId = randomUint64() || 1n;
   return { data, flags, casId, writtenAt: Date.now(), expiresAt, locked };
+}
+
+/** An item as a value for the engine. */
+export function toStored(item: Item): StoredItem {
+  const { data, flags, casId, writtenAt, expiresAt, locked } = item;
+  const id = String(casId);
+  return [ITEM, toBase64(data), flags, id, writtenAt, expiresAt, locked];
 }
 
 /** The engine's lifetime: a second more, as Memcached may end one a second early. */
@@ -33,14 +55,21 @@ export function lifetime(expiresAt: number): SetOptions {
 
 /** What the engine gave, if that is an item or a lock whose time is not up. */
 export function unexpired(stored: unknown): Item | undefined {
-  const item = stored as Item | undefined;
-  if (typeof item?.casId !== "bigint") return undefined;
-  return item.expiresAt === 0 || item.expiresAt > Date.now() ? item : undefined;
+  if (!Array.isArray(stored) || stored[0] !== ITEM) return undefined;
+  const [, base64, flags, id, writtenAt, expiresAt, locked] =
+    stored as StoredItem;
+  if (expiresAt !== 0 && expiresAt <= Date.now()) return undefined;
+  const data = new Uint8Array(fromBase64(base64));
+  return { data, flags, casId: BigInt(id), writtenAt, expiresAt, locked };
 }
 
 /** What the engine gave, if that is an item with a value. */
 export function live(stored: unknown): Item | undefined {
-  const item = unexpired(stored);
+  return unlocked(unexpired(stored));
+}
+
+/** The item, unless it is a delete lock. */
+export function unlocked(item?: Item): Item | undefined {
   return item?.locked ? undefined : item;
 }
 

@@ -8,7 +8,9 @@ import {
   live,
   makeItem,
   toExpiresAt,
+  toStored,
   unexpired,
+  unlocked,
 } from "./entry.ts";
 import { toEngineKey } from "./keys.ts";
 import type {
@@ -54,7 +56,7 @@ export class AppEngineItems {
 
   /** Reads items, in the order of their keys. */
   async get(keys: readonly ItemKey[]): Promise<(Item | undefined)[]> {
-    const items = (await this.peek(keys)).map(live);
+    const items = (await this.peek(keys)).map(unlocked);
     for (const item of items) {
       this.#reads[item ? "hits" : "misses"]++;
       this.#reads.byteHits += item?.data.length ?? 0;
@@ -75,8 +77,9 @@ export class AppEngineItems {
     policy: Policy,
   ): Promise<StoreStatus> {
     checkSize(payload);
-    const item = makeItem(payload, toExpiresAt(time));
-    const [name, options] = [toEngineKey(key), lifetime(item.expiresAt)];
+    const expiresAt = toExpiresAt(time);
+    const item = toStored(makeItem(payload, expiresAt));
+    const [name, options] = [toEngineKey(key), lifetime(expiresAt)];
     let status: StoreStatus = "STORED";
     try {
       if (policy === "SET") await this.#cache.set(name, item, options);
@@ -107,7 +110,7 @@ export class AppEngineItems {
     let deleted = false;
     await this.#cache.update(name, (stored) => {
       deleted = live(stored) !== undefined;
-      return unexpired(stored) && lock;
+      return unexpired(stored) && toStored(lock);
     }, lifetime(lock.expiresAt));
     return deleted;
   }
@@ -134,10 +137,11 @@ export class AppEngineItems {
       }
       count = old + delta < 0n ? 0n : BigInt.asUintN(64, old + delta);
       const data = encodeText(String(count));
-      return written = makeItem(
+      written = makeItem(
         { data, flags: from!.flags },
         item?.expiresAt ?? 0,
       );
+      return toStored(written);
     }, lifetime(0));
     if (written?.expiresAt) await this.#restoreLifetime(name, written);
     return count;
@@ -162,10 +166,10 @@ export class AppEngineItems {
     name: string,
     { casId, expiresAt }: Item,
   ): Promise<void> {
-    await this.#cache.update<Item>(
+    await this.#cache.update<unknown>(
       name,
       // A later write sees to its own lifetime.
-      (item) => item?.casId === casId ? item : undefined,
+      (stored) => unexpired(stored)?.casId === casId ? stored : undefined,
       lifetime(expiresAt),
     ).catch(() => {});
   }
