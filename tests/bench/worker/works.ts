@@ -212,7 +212,9 @@ export const WORKS = {
       call,
       ok: (value, n) => idOf(value) === ids[n % ids.length],
       async after(calls) {
-        assert.deepEqual(await call(0), values[0]);
+        // The newest, which a bounded cache has not evicted.
+        const last = calls - 1;
+        assert.deepEqual(await call(last), values[last % values.length]);
         assert.equal(loads, calls, "Each miss loads once, and is stored");
       },
     };
