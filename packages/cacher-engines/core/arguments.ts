@@ -13,7 +13,7 @@ export const MAX_TAGS = 1000;
 export const INVALID = "OPERATION_INVALID_PARAMS";
 
 const SECONDS = { min: 0, max: 1e12 };
-const MILLISECONDS = { min: 1, max: 86_400_000 };
+const DAY_MS = 86_400_000;
 
 /** How to write an entry: {@linkcode SetOptions}, checked. */
 export interface Plan {
@@ -106,8 +106,8 @@ export function readDefaultExpiry(seconds: unknown): number {
 }
 
 /** An argument in milliseconds. */
-export function readMs(name: string, ms: unknown): number {
-  return Math.ceil(readNumber(name, ms, MILLISECONDS, INVALID));
+export function readMs(name: string, ms: unknown, min = 1): number {
+  return Math.ceil(readNumber(name, ms, { min, max: DAY_MS }, INVALID));
 }
 
 /** An argument that is true, false or absent. */

@@ -135,7 +135,7 @@ export async function withLock<T>(
     checkFunction("work of withLock", work);
     refuseUnknown("withLock", options, ["leaseMs", "waitMs"], INVALID);
     const { leaseMs = 10_000, waitMs = 10_000 } = options;
-    return [readMs("leaseMs", leaseMs), waitMs && readMs("waitMs", waitMs)];
+    return [readMs("leaseMs", leaseMs), readMs("waitMs", waitMs, 0)];
   });
   space.atomic("withLock");
 
@@ -143,7 +143,7 @@ export async function withLock<T>(
   const start = performance.now();
   while (!await lock.acquire()) {
     const waited = performance.now() - start;
-    if (!(waited < waitMs)) {
+    if (waited >= waitMs) {
       throw new CacherEngineError("OPERATION_FAILED", {
         reason: "LOCK_BUSY",
         message:

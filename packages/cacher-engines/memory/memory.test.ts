@@ -40,6 +40,17 @@ test("a lock is not evicted", async () => {
   });
 });
 
+test("waitMs may be the text 0, and not NaN", async () => {
+  const cache = new MemoryCacher("waits");
+  assert.equal(
+    await cache.withLock("job", () => 1, { waitMs: "0" as never }),
+    1,
+  );
+  await assert.rejects(cache.withLock("job", () => 1, { waitMs: NaN }), {
+    code: "OPERATION_INVALID_PARAMS",
+  });
+});
+
 test("a scan sees every key, though reads reorder them", async () => {
   const cache = new MemoryCacher("scan");
   const keys = Array.from({ length: 50 }, (_, i) => `${i}`);
