@@ -22,6 +22,9 @@ const FILLS = {
   "unique property names": [4, 5000, (i) => [
     Object.fromEntries(list(20, (j) => [`p${i}_${j}`, j + 0.5])),
   ]],
+  "empty maps, dates and bytes": [4, 2000, (i) => [
+    list(10, () => [new Map(), new Set(), new Date(i), new Uint8Array(1)]),
+  ]],
   "sparse number names": [4, 20_000, (i) => [{ [500 + i % 500]: 1 }]],
 };
 
