@@ -1,6 +1,5 @@
-import { CodedError } from "../runtime/errors.ts";
 import { RUNTIME } from "../runtime/host.ts";
-import { readFlag, refuseUnknown } from "../runtime/settings.ts";
+import { readFlag, refuseSetting, refuseUnknown } from "../runtime/settings.ts";
 
 /** Certificates as PEM text. `cert` and `key` come as a pair. */
 export type InlineTLS =
@@ -50,22 +49,22 @@ export interface TLSSettings {
 const INLINE = ["ca", "cert", "key"] as const;
 const FILES = ["caFile", "certFile", "keyFile"] as const;
 
-function refuse(message: string): never {
-  throw new CodedError("CONFIG_INVALID", message);
-}
-
 function readPEM(name: string, value: unknown): string {
   if (typeof value === "string" && value.includes("-----BEGIN ")) {
     // Environment files often hold PEM on one line, with "\n" spelt out.
     return value.replaceAll("\\n", "\n").trim();
   }
-  refuse(`ssl.${name} must be PEM text; for a path, use ssl.${name}File`);
+  refuseSetting(
+    `ssl.${name} must be PEM text; for a path, use ssl.${name}File`,
+  );
 }
 
 function readPath(name: string, value: unknown): string {
   const path = typeof value === "string" ? value.trim() : "";
   if (path && !path.includes("-----BEGIN ")) return path;
-  refuse(`ssl.${name} must be a path; for PEM, use ssl.${name.slice(0, -4)}`);
+  refuseSetting(
+    `ssl.${name} must be a path; for PEM, use ssl.${name.slice(0, -4)}`,
+  );
 }
 
 /**
@@ -95,7 +94,7 @@ export function readTLS(ssl: unknown): TLSSettings | undefined {
   readFlag("ssl.enforce", given.enforce ?? true);
 
   if (inline.length && files.length) {
-    refuse(
+    refuseSetting(
       `ssl.${inline[0]} and ssl.${
         files[0]
       } cannot be mixed: give all certificates as PEM text, or all as files`,
@@ -103,17 +102,17 @@ export function readTLS(ssl: unknown): TLSSettings | undefined {
   }
   for (const [cert, key] of [["cert", "key"], ["certFile", "keyFile"]]) {
     if (has(cert) !== has(key)) {
-      refuse(`ssl.${cert} and ssl.${key} must be given together`);
+      refuseSetting(`ssl.${cert} and ssl.${key} must be given together`);
     }
   }
   if (RUNTIME === "workerd" && (inline.length || files.length || !verify)) {
     const name = inline[0] ?? files[0] ?? "rejectUnauthorized: false";
-    refuse(
+    refuseSetting(
       `ssl.${name} cannot work on Cloudflare Workers, which verifies servers against its own trust store: use ssl: true`,
     );
   }
   if (RUNTIME === "deno" && !verify) {
-    refuse(
+    refuseSetting(
       "ssl.rejectUnauthorized: false is refused on Deno: trust the server with ssl.ca or ssl.caFile",
     );
   }
@@ -126,7 +125,7 @@ export function readTLS(ssl: unknown): TLSSettings | undefined {
   }
   if (has("ca")) {
     if (!Array.isArray(given.ca) || given.ca.length === 0) {
-      refuse("ssl.ca must be an array of one or more PEM strings");
+      refuseSetting("ssl.ca must be an array of one or more PEM strings");
     }
     settings.ca = given.ca.map((pem) => readPEM("ca", pem));
   }

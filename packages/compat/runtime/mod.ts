@@ -25,6 +25,7 @@ export {
   type NumberRule,
   readFlag,
   readNumber,
+  refuseSetting,
   refuseUnknown,
   show,
 } from "./settings.ts";

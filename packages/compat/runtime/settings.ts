@@ -21,6 +21,15 @@ export function show(value: unknown): string {
 }
 
 /**
+ * Refuses a setting.
+ *
+ * @throws {CodedError} `CONFIG_INVALID`, always.
+ */
+export function refuseSetting(message: string): never {
+  throw new CodedError("CONFIG_INVALID", message);
+}
+
+/**
  * Reads a number, or its digits as they come from the environment.
  *
  * @throws {CodedError} with `code` if it is anything else, or out of range.
@@ -55,7 +64,7 @@ export function readFlag(name: string, value: unknown): boolean {
   if (word === true || word === "true") return true;
   if (word === false || word === "false") return false;
   // Not shown: what lands here by mistake is often a PEM key.
-  throw new CodedError("CONFIG_INVALID", `${name} must be true or false`);
+  refuseSetting(`${name} must be true or false`);
 }
 
 /**

@@ -7,8 +7,8 @@ import {
   type TLSSettings,
 } from "@tundralibs/compat/net";
 import {
-  CodedError,
   readNumber,
+  refuseSetting,
   refuseUnknown,
 } from "@tundralibs/compat/runtime";
 import { type LimitOptions, type Limits, readLimits } from "../limits.ts";
@@ -62,10 +62,6 @@ export interface ServerSettings extends Address, Limits {
 /** Memcached's usual port. */
 export const DEFAULT_PORT = 11211;
 
-function refuse(message: string): never {
-  throw new CodedError("CONFIG_INVALID", message);
-}
-
 function readLogin(options: MemcachedOptions): string | undefined {
   const { username, password } = options;
   if (!username && !password) return undefined;
@@ -73,20 +69,24 @@ function readLogin(options: MemcachedOptions): string | undefined {
   const login = [username, password]
     .map((part) => typeof part === "string" ? part.trim() : "").join(" ");
   if (/^\S+ \S+$/.test(login)) return login;
-  refuse("username and password must both be given, as text with no spaces");
+  refuseSetting(
+    "username and password must both be given, as text with no spaces",
+  );
 }
 
 function readMembers(options: MemcachedOptions): readonly MemcachedServer[] {
   const { host, port, servers } = options;
   if (servers === undefined) return [{ host: host!, port }];
   if (host !== undefined || port !== undefined) {
-    refuse("Give either host and port, or servers, but not both");
+    refuseSetting("Give either host and port, or servers, but not both");
   }
   const list = typeof servers === "string"
     ? servers.split(",").filter((server) => server.trim())
     : servers;
   if (!Array.isArray(list) || list.length === 0) {
-    refuse('servers must list at least one server, such as "localhost:11211"');
+    refuseSetting(
+      'servers must list at least one server, such as "localhost:11211"',
+    );
   }
   return list;
 }
@@ -112,7 +112,7 @@ export function readServers(options: MemcachedOptions): ServerSettings[] {
   const seen = new Set<string>();
   for (const address of members.map(formatAddress)) {
     if (seen.has(address)) {
-      refuse(`servers lists ${address} twice: give it a weight instead`);
+      refuseSetting(`servers lists ${address} twice: give it a weight instead`);
     }
     seen.add(address);
   }

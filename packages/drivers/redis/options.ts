@@ -11,9 +11,9 @@ import {
   type TLSSettings,
 } from "@tundralibs/compat/net";
 import {
-  CodedError,
   readFlag,
   readNumber,
+  refuseSetting,
   refuseUnknown,
 } from "@tundralibs/compat/runtime";
 import { type LimitOptions, type Limits, readLimits } from "../limits.ts";
@@ -132,21 +132,19 @@ const COUNT = { min: 1, max: 86_400_000, whole: true };
 const SHAPE =
   /^redis(s?):\/\/(?:([^:]*)(?::(.*))?@)?([^/?#@]+)(?:\/(\d+)?)?$/is;
 
-function refuse(message: string): never {
-  throw new CodedError("CONFIG_INVALID", message);
-}
-
 /** The options, with those that `url` stands for. The URL is never shown. */
 function withURL(options: RedisOptions): RedisOptions {
   const { url, port, username, password, db, ssl } = options;
   const [, secure, user = "", secret = "", host, path] =
     SHAPE.exec(String(url).trim()) ??
-      refuse('url must look like "redis://user:password@host:6379/0"');
+      refuseSetting('url must look like "redis://user:password@host:6379/0"');
   if (secure && ssl != null && !readTLS(ssl)) {
-    refuse("The URL asks for TLS but the ssl option turns it off");
+    refuseSetting("The URL asks for TLS but the ssl option turns it off");
   }
   if (path && db != null && Number(path) !== Number(db)) {
-    refuse(`url names database ${path} but db names another: give only one`);
+    refuseSetting(
+      `url names database ${path} but db names another: give only one`,
+    );
   }
   try {
     return {
@@ -158,14 +156,16 @@ function withURL(options: RedisOptions): RedisOptions {
       ssl: ssl ?? Boolean(secure),
     };
   } catch {
-    refuse('url has a stray "%" in its username or password: write "%25"');
+    refuseSetting(
+      'url has a stray "%" in its username or password: write "%25"',
+    );
   }
 }
 
 function readAccess({ username, password, db, ssl }: RedisOptions): Access {
   const [user, secret] = [username ?? "", password ?? ""];
   if (typeof user !== "string" || typeof secret !== "string") {
-    refuse("username and password must be text");
+    refuseSetting("username and password must be text");
   }
   return {
     tls: readTLS(ssl),
@@ -179,7 +179,7 @@ function readNodes(name: string, nodes: unknown, port: number): Address[] {
     ? nodes.split(",").filter((node) => node.trim())
     : nodes;
   if (!Array.isArray(list) || list.length === 0) {
-    refuse(`${name} must list at least one server, as "host:port"`);
+    refuseSetting(`${name} must list at least one server, as "host:port"`);
   }
   return list.map((node) => readAddress(node?.host ?? node, node?.port, port));
 }
@@ -191,7 +191,7 @@ function readSentinel(
   const known = ["name", "nodes", "username", "password", "ssl"];
   refuseUnknown("sentinel", sentinel, known);
   const name = typeof sentinel.name === "string" && sentinel.name.trim() ||
-    refuse("sentinel.name must be the name of the master");
+    refuseSetting("sentinel.name must be the name of the master");
   return { name, ...readAccess({ ...sentinel, ssl: sentinel.ssl ?? ssl }) };
 }
 
@@ -202,7 +202,7 @@ function readRetry(given: RedisRetryOptions): RedisRetryOptions {
       .map(([name, n]) => [name, readNumber(`retry.${name}`, n, COUNT)]),
   );
   if (retry.baseDelayMs! > retry.maxDelayMs!) {
-    refuse("retry.baseDelayMs cannot be more than retry.maxDelayMs");
+    refuseSetting("retry.baseDelayMs cannot be more than retry.maxDelayMs");
   }
   return retry;
 }
@@ -219,14 +219,14 @@ export function readRedisSettings(options: RedisOptions): RedisSettings {
   const cluster = listed || readFlag("cluster", given);
   const ways = [options.host, url, sentinel, listed].filter(Boolean);
   if (ways.length > 1 || sentinel && cluster) {
-    refuse("Give only one of host, url, cluster and sentinel");
+    refuseSetting("Give only one of host, url, cluster and sentinel");
   }
   const server = url ? withURL(options) : options;
   if (server.port != null && (listed || sentinel)) {
-    refuse("port goes with host: give each node its own");
+    refuseSetting("port goes with host: give each node its own");
   }
   const [access, limits] = [readAccess(server), readLimits(options)];
-  if (cluster && access.db) refuse("A Cluster has only database 0");
+  if (cluster && access.db) refuseSetting("A Cluster has only database 0");
   return {
     ...access,
     ...limits,
