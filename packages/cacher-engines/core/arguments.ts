@@ -3,11 +3,11 @@ import { CacherEngineError, invalid } from "./errors.ts";
 import type { SetOptions } from "./types.ts";
 
 /** The longest name, key, tag or pattern, in UTF-16 code units. */
-export const MAX_KEY_LENGTH = 65_536;
+const MAX_KEY_LENGTH = 65_536;
 /** The most keys in one batch call. */
 export const MAX_BATCH = 100_000;
 /** The most tags on one entry. */
-export const MAX_TAGS = 1000;
+const MAX_TAGS = 1000;
 
 /** The code of every complaint about an argument. */
 export const INVALID = "OPERATION_INVALID_PARAMS";

@@ -45,6 +45,9 @@ function toCacheValue(stored: Stored, ttlMs: number): CacheValue {
   return { data: String(stored), expiry: ttlMs / 1000, window };
 }
 
+/** The key that `init` and `health` read, after its namespace. */
+export const PROBE_KEY = "__cacher_probe__";
+
 /** The start of every key in one key space, for engines with one flat space. */
 export function keyPrefix(name: string, area: Area): string {
   return area === "data" ? `${name}:` : `:${area}:${name}:`;
@@ -63,7 +66,7 @@ export class HookBackend implements Backend {
 
   async ping(name: string): Promise<void> {
     await this.#connect();
-    await this.#hooks._has(`${name}:__cacher_probe__`);
+    await this.#hooks._has(keyPrefix(name, "data") + PROBE_KEY);
   }
 
   async close(): Promise<void> {

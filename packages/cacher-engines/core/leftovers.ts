@@ -1,6 +1,5 @@
 import { inBackground } from "@tundralibs/compat/runtime";
-import { toEngineError } from "./errors.ts";
-import { Sequencer, type Supervisor } from "./sequencer.ts";
+import { Sequencer, silent, type Supervisor } from "./sequencer.ts";
 
 const RETRY_MS = 200;
 const GIVE_UP_MS = 30_000;
@@ -17,9 +16,8 @@ export class Leftovers {
   readonly #sequencer: Sequencer;
   #cancel?: () => void;
 
-  constructor({ label, kind, timeoutMs }: Supervisor) {
-    const quiet = { failed: toEngineError, changed(): void {} };
-    this.#sequencer = new Sequencer({ label, kind, timeoutMs, ...quiet });
+  constructor(owner: Supervisor) {
+    this.#sequencer = new Sequencer(silent(owner));
   }
 
   /** Whether a Workers request still has need of it. */

@@ -1,6 +1,6 @@
 import { Deadlines } from "@tundralibs/compat/runtime";
 import { Budget, outcomeUnknown, timedOut } from "@tundralibs/drivers";
-import { type CacherEngineError, isOutage } from "./errors.ts";
+import { type CacherEngineError, isOutage, toEngineError } from "./errors.ts";
 import { Holds } from "./holds.ts";
 import type { Awaitable, Backend } from "./store.ts";
 import { type CallRules, Task, type Work } from "./task.ts";
@@ -15,6 +15,13 @@ export interface Supervisor {
   failed(error: unknown, key?: string): CacherEngineError;
   /** Told when a write has ended, however it did, before the next call starts. */
   changed(keys: readonly string[] | "all"): void;
+}
+
+/** A supervisor for work whose failures are no events, and that overtakes no load. */
+export function silent(
+  { label, kind, timeoutMs }: Pick<Supervisor, "label" | "kind" | "timeoutMs">,
+): Supervisor {
+  return { label, kind, timeoutMs, failed: toEngineError, changed(): void {} };
 }
 
 /** The rules of a call that only reads. */

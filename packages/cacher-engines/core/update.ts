@@ -3,10 +3,9 @@ import { checkFunction, checkKey, type Plan } from "./arguments.ts";
 import { decode } from "./codec.ts";
 import { type Body, commit, toBody } from "./commit.ts";
 import type { Stored } from "./entry.ts";
-import { toEngineError } from "./errors.ts";
 import { find, type Found } from "./liveness.ts";
 import { openBody } from "./reading.ts";
-import { Sequencer } from "./sequencer.ts";
+import { Sequencer, silent } from "./sequencer.ts";
 import type { Space } from "./space.ts";
 import { RACED, type Turn } from "./turn.ts";
 import type { SetOptions } from "./types.ts";
@@ -32,13 +31,11 @@ export class Updates {
   constructor(space: Space) {
     this.#space = space;
     this.#retries = perRequest(() =>
-      new Sequencer({
+      new Sequencer(silent({
         label: "The function given to update",
         kind: "plain",
         timeoutMs: space.timeoutMs,
-        failed: toEngineError,
-        changed(): void {},
-      })
+      }))
     );
   }
 

@@ -1,14 +1,12 @@
 import { perRequest } from "@tundralibs/compat/runtime";
 import type { MemcachedOptions } from "@tundralibs/drivers/memcached";
 import { Call, Fleet } from "@tundralibs/drivers/memcached/pipeline";
-import { keyPrefix } from "../core/hooks.ts";
+import { keyPrefix, PROBE_KEY } from "../core/hooks.ts";
 import { type Area, each } from "../core/store.ts";
 import { escapeSegment, MAX_NAME_BYTES, toSegment } from "./keys.ts";
 import { Lane } from "./lane.ts";
 import { MetaProbe } from "./meta.ts";
 import type { Route } from "./store.ts";
-
-const PROBE_KEY = "__cacher_probe__";
 
 function wirePrefix(name: string, area: Area): string {
   return keyPrefix(toSegment(name, MAX_NAME_BYTES), area);
