@@ -80,4 +80,44 @@ export function getAndSet(row: (work: "get" | "set") => Row): Row[] {
 }
 
 /** The sizes at which JSON is most of the work. */
-export const LARGE = [["10 KB", 10_000], ["500 KB", 500_000]] as const;
+const LARGE = [["10 KB", 10_000], ["500 KB", 500_000]] as const;
+
+type Vary = ReturnType<typeof variations>;
+
+/** Rows for a server's smallest and largest values, beside the floor that limits each. */
+export function sizeRows(
+  row: Vary,
+  rivals: Rivals,
+  socket: Entry,
+  json: Entry,
+): Row[] {
+  return [
+    row("get, 20 B", { work: "get", bytes: 20 }, rivals),
+    row("set, 20 B", { work: "set", bytes: 20 }, rivals, floor(socket)),
+    ...largeRows(row, rivals, floor(json)),
+  ];
+}
+
+/** Rows for reading and writing large values. */
+export function largeRows(row: Vary, ...rivals: Rivals[]): Row[] {
+  return LARGE.flatMap(([size, bytes]) =>
+    getAndSet((work) => row(`${work}, ${size}`, { work, bytes }, ...rivals))
+  );
+}
+
+const KINDS = {
+  "non-ASCII": { value: "unicode" },
+  "Date, Map and Set": { value: "rich" },
+  "10 KB of bytes": { value: "bytes", bytes: 10_000 },
+} as const;
+
+/** Rows for reading and writing another kind of value. */
+export function kindRows(
+  row: Vary,
+  kind: keyof typeof KINDS,
+  rivals: Rivals,
+): Row[] {
+  return getAndSet((work) =>
+    row(`${work}, ${kind}`, { work, ...KINDS[kind] }, rivals)
+  );
+}

@@ -5,9 +5,10 @@ import {
   compare,
   floor,
   getAndSet,
-  LARGE,
+  kindRows,
   plainGet,
   plainSet,
+  sizeRows,
   variations,
   versus,
 } from "./compare.ts";
@@ -21,35 +22,10 @@ const fastest = versus([raw.memcache, raw.memcacheClient]);
 const memcache = versus([raw.memcache]);
 
 export const rows: Row[] = [
-  row("get, 20 B", { work: "get", bytes: 20 }, fastest),
-  row(
-    "set, 20 B",
-    { work: "set", bytes: 20 },
-    fastest,
-    floor(floors.memcachedSocket),
-  ),
-  ...LARGE.flatMap(([size, bytes]) =>
-    getAndSet((work) =>
-      row(`${work}, ${size}`, { work, bytes }, fastest, floor(floors.json))
-    )
-  ),
-  ...getAndSet((work) =>
-    row(`${work}, non-ASCII`, { work, value: "unicode" }, fastest)
-  ),
-  ...getAndSet((work) =>
-    row(
-      `${work}, Date, Map and Set`,
-      { work, value: "rich" },
-      versus([raw.memjs]),
-    )
-  ),
-  ...getAndSet((work) =>
-    row(
-      `${work}, 10 KB of bytes`,
-      { work, value: "bytes", bytes: 10_000 },
-      versus([raw.memjs, raw.memcacheClient]),
-    )
-  ),
+  ...sizeRows(row, fastest, floors.memcachedSocket, floors.json),
+  ...kindRows(row, "non-ASCII", fastest),
+  ...kindRows(row, "Date, Map and Set", versus([raw.memjs])),
+  ...kindRows(row, "10 KB of bytes", versus([raw.memjs, raw.memcacheClient])),
   row("get, escaped keys", { work: "get", key: "escaped" }, memcache),
   row("get, hashed keys", { work: "get", key: "hashed" }, memcache),
   ...getAndSet((work) =>

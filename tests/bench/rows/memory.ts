@@ -5,7 +5,8 @@ import {
   compare,
   floor,
   getAndSet,
-  LARGE,
+  kindRows,
+  largeRows,
   variations,
   versus,
 } from "./compare.ts";
@@ -21,19 +22,9 @@ const json = floor(floors.json);
 
 export const rows: Row[] = [
   ...getAndSet((work) => row(`${work}, 20 B`, { work, bytes: 20 }, fastest)),
-  ...LARGE.flatMap(([size, bytes]) =>
-    getAndSet((work) => row(`${work}, ${size}`, { work, bytes }, fastest))
-  ),
-  ...getAndSet((work) =>
-    row(`${work}, Date, Map and Set`, { work, value: "rich" }, nodeCache)
-  ),
-  ...getAndSet((work) =>
-    row(
-      `${work}, 10 KB of bytes`,
-      { work, value: "bytes", bytes: 10_000 },
-      nodeCache,
-    )
-  ),
+  ...largeRows(row, fastest),
+  ...kindRows(row, "Date, Map and Set", nodeCache),
+  ...kindRows(row, "10 KB of bytes", nodeCache),
   row("mixed, skewed keys", { work: "mixed" }, fastest),
   row("getMany of 100", { work: "getMany" }, keyv),
   row("setMany of 100", { work: "setMany" }, keyv),

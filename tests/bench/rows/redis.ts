@@ -5,7 +5,8 @@ import {
   compare,
   floor,
   getAndSet,
-  LARGE,
+  kindRows,
+  sizeRows,
   variations,
   versus,
 } from "./compare.ts";
@@ -27,31 +28,10 @@ export const rows: Row[] = [
       floor(floors.redisSocket),
     )
   ),
-  row("get, 20 B", { work: "get", bytes: 20 }, fastest),
-  row(
-    "set, 20 B",
-    { work: "set", bytes: 20 },
-    fastest,
-    floor(floors.redisSocket),
-  ),
-  ...LARGE.flatMap(([size, bytes]) =>
-    getAndSet((work) =>
-      row(`${work}, ${size}`, { work, bytes }, fastest, floor(floors.json))
-    )
-  ),
-  ...getAndSet((work) =>
-    row(`${work}, non-ASCII`, { work, value: "unicode" }, plain)
-  ),
-  ...getAndSet((work) =>
-    row(`${work}, Date, Map and Set`, { work, value: "rich" }, plain)
-  ),
-  ...getAndSet((work) =>
-    row(
-      `${work}, 10 KB of bytes`,
-      { work, value: "bytes", bytes: 10_000 },
-      plain,
-    )
-  ),
+  ...sizeRows(row, fastest, floors.redisSocket, floors.json),
+  ...kindRows(row, "non-ASCII", plain),
+  ...kindRows(row, "Date, Map and Set", plain),
+  ...kindRows(row, "10 KB of bytes", plain),
   ...getAndSet((work) =>
     row(`${work}, 1000 in flight`, { work, inFlight: 1000 }, fastest)
   ),
