@@ -30,9 +30,9 @@ import { Updates } from "./update.ts";
 import * as writing from "./writing.ts";
 
 /** Turns a refusal of the arguments into a rejection, like any other failure. */
-function rejecting<T>(call: () => Promise<unknown>): Promise<T> {
+function rejecting<T>(call: () => unknown): Promise<T> {
   try {
-    return call() as Promise<T>;
+    return Promise.resolve(call()) as Promise<T>;
   } catch (error) {
     return Promise.reject(toEngineError(error));
   }

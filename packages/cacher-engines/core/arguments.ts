@@ -135,8 +135,11 @@ export function readPlan(
     graceMs: 0,
     window: readSwitch("window", window) && ttlMs > 0,
     keepTTL: readSwitch("keepTTL", keepTTL),
-    tags: tags === undefined
-      ? undefined
-      : [...new Set(readKeys(tags, "tag", MAX_TAGS))],
+    tags: tags === undefined ? undefined : readTags(tags),
   };
+}
+
+function readTags(given: Iterable<string>): string[] {
+  const tags = readKeys(given, "tag", MAX_TAGS);
+  return tags.length > 1 ? [...new Set(tags)] : tags;
 }

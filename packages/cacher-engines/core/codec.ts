@@ -5,7 +5,7 @@ import { CacherEngineError, CacherError } from "./errors.ts";
 import { Normalizer } from "./normalize.ts";
 import { isRich, parseRich } from "./rich.ts";
 import { SortedValue } from "./sorted.ts";
-import { NOT_PLAIN, Walk } from "./walk.ts";
+import { Walk } from "./walk.ts";
 
 /**
  * Turns a value into the body of an entry: with `snapshot`, it is
@@ -23,13 +23,13 @@ export function encode(
     return fit(snapshot ? value.body : value.body.toString(), maxBytes);
   }
   try {
-    const walk = new Walk(maxBytes);
-    const plain = walk.plain(value, snapshot);
-    if (plain === NOT_PLAIN) {
+    const walk = new Walk(maxBytes, snapshot);
+    const plain = walk.plain(value);
+    if (plain === undefined) {
       return fit(new Normalizer(maxBytes, snapshot).encode(value), maxBytes);
     }
     walk.check(0);
-    return fit(snapshot ? walk.toBody(plain) : JSON.stringify(plain), maxBytes);
+    return fit(walk.toBody(plain), maxBytes);
   } catch (cause) {
     if (cause instanceof CodedError || cause instanceof CacherError) {
       throw cause;

@@ -1,10 +1,16 @@
 import type { Plan } from "./arguments.ts";
 import { fit } from "./codec.ts";
-import { type Header, NO_HEADER, pack, type Stored } from "./entry.ts";
+import {
+  type Header,
+  NO_HEADER,
+  pack,
+  type Stored,
+  type TagToken,
+} from "./entry.ts";
 import { isTooLarge } from "./errors.ts";
 import type { Found } from "./liveness.ts";
 import type { Space } from "./space.ts";
-import { KEEP } from "./store.ts";
+import { after, type Awaitable, KEEP, recovering } from "./store.ts";
 import { claimTags, prolongTags, tagsHold, toToken } from "./tags.ts";
 import type { Turn } from "./turn.ts";
 
@@ -42,55 +48,71 @@ export function seal(space: Space, header: Header, body: Body): Stored {
 }
 
 /** The header for a write by `plan`, over the live entry `old` if there is one. */
-export async function headerFor(
+export function headerFor(
   space: Space,
   key: string,
   plan: Plan,
   old?: Header,
-): Promise<Header> {
+): Awaitable<Header> {
   const kept = plan.keepTTL ? old : undefined;
-  if (!plan.tags?.length) {
-    const tags = plan.tags ? undefined : old?.tags;
-    if (tags && !kept) {
-      await prolongTags(space, tags, plan.ttlMs + plan.graceMs);
-    }
-    return { ...kept ?? lifetimeHeader(plan), tags };
+  const lifeMs = plan.ttlMs + plan.graceMs;
+  const withTags = (tags?: readonly TagToken[]): Header => {
+    const header = kept ?? lifetimeHeader(plan);
+    return tags === header.tags ? header : { ...header, tags };
+  };
+  const { tags: names } = plan;
+  if (!names?.length) {
+    const tags = names ? undefined : old?.tags;
+    if (!tags || kept) return withTags(tags);
+    return after(prolongTags(space, tags, lifeMs), () => withTags(tags));
   }
-  const left = kept ? await space.store.ttl!(key) : plan.ttlMs + plan.graceMs;
-  const ttlMs = left === Infinity ? 0 : left ?? 1;
-  const tags = await claimTags(space, plan.tags, ttlMs);
-  await prolongTags(space, tags, ttlMs);
-  return { ...kept ?? lifetimeHeader(plan), tags: tags.map(toToken) };
+  return after(kept ? space.store.ttl!(key) : lifeMs, (left) => {
+    const ttlMs = left === Infinity ? 0 : left ?? 1;
+    return after(
+      claimTags(space, names, ttlMs),
+      (tags) =>
+        after(
+          prolongTags(space, tags, ttlMs),
+          () => withTags(tags.map(toToken)),
+        ),
+    );
+  });
 }
 
 /** Writes an entry only if the key is still as it was `found`, or absent. */
-export async function commit(
+export function commit(
   space: Space,
   turn: Turn,
   key: string,
   found: Found | undefined,
   body: Body,
   plan: Plan,
-): Promise<boolean> {
+): Awaitable<boolean> {
   const store = space.atomicStore!;
   const old = found?.state === "live" ? found.header : undefined;
   const ttlMs = old && plan.keepTTL ? KEEP : plan.ttlMs + plan.graceMs;
-  const header = await headerFor(space, key, plan, old);
-  // New tokens would carry what was read past an invalidation of the old ones.
-  if (plan.tags && old?.tags && !await tagsHold(space, old.tags, header.tags)) {
-    return false;
-  }
-  try {
+  const write = (header: Header): Awaitable<boolean> => {
     const stored = seal(space, header, body);
-    return await turn.write(() =>
+    return turn.write(() =>
       found
         ? store.swap(key, found.revision, stored, ttlMs)
         : store.add(key, stored, ttlMs)
     );
-  } catch (error) {
-    if (found && isTooLarge(error)) {
-      await turn.write(() => store.remove(key, found.revision));
-    }
-    throw error;
-  }
+  };
+  const replace = (header: Header): Awaitable<boolean> =>
+    recovering(() => write(header), async (error) => {
+      if (isTooLarge(error)) {
+        await turn.write(() => store.remove(key, found!.revision));
+      }
+      throw error;
+    });
+  return after(headerFor(space, key, plan, old), (header) => {
+    if (!found) return write(header);
+    if (!plan.tags || !old?.tags) return replace(header);
+    // New tokens would carry what was read past an invalidation of the old ones.
+    return after(
+      tagsHold(space, old.tags, header.tags),
+      (hold) => hold && replace(header),
+    );
+  });
 }

@@ -5,6 +5,7 @@ import { invalid } from "./errors.ts";
 import { find, type Found, isLive, readHead } from "./liveness.ts";
 import { openBody, tally } from "./reading.ts";
 import type { Space } from "./space.ts";
+import { after, type Awaitable } from "./store.ts";
 import { tagging } from "./tags.ts";
 import { RACED, type Turn } from "./turn.ts";
 import type { Revisioned, SetOptions } from "./types.ts";
@@ -15,25 +16,21 @@ import { planWrite } from "./writing.ts";
 const BARE = "b";
 const HEADED = "h";
 
-/** Checks a conditional write, then repeats `attempt` in its turn on the key. */
+/** Checks a conditional write, then does `work` in its turn on the key. */
 function conditionally(
   space: Space,
   call: string,
   [key, value, options]: [string, unknown, SetOptions?],
-  attempt: (
-    turn: Turn,
-    body: Body,
-    plan: Plan,
-  ) => Promise<boolean | typeof RACED>,
-): Promise<boolean> {
+  work: (turn: Turn, body: Body, plan: Plan) => Awaitable<boolean>,
+): Awaitable<boolean> {
   checkKey(key);
   space.atomic(call);
   const plan = planWrite(space, options);
   const body = toBody(space, value);
-  const writing = space.order().hold(
+  const writing = space.order().run(
     [key],
     { writes: true, bytes: sizeOf(body) },
-    (turn) => turn.retry(() => attempt(turn, body, plan)),
+    (turn) => work(turn, body, plan),
   );
   return tagging(space, plan.tags, writing);
 }
@@ -42,46 +39,65 @@ function conditionally(
 export function add(
   space: Space,
   ...write: [key: string, value: unknown, options?: SetOptions]
-): Promise<boolean> {
+): Awaitable<boolean> {
   const [key] = write;
-  return conditionally(space, "add", write, async (turn, body, plan) => {
-    if (await commit(space, turn, key, undefined, body, plan)) return true;
-    if (await isLive(space, await readHead(space, key))) return false;
-    const found = await find(space, key);
-    if (found?.state === "live") return false;
-    return await commit(space, turn, key, found, body, plan) || RACED;
-  });
+  return conditionally(
+    space,
+    "add",
+    write,
+    (turn, body, plan) =>
+      after(
+        commit(space, turn, key, undefined, body, plan),
+        (added) =>
+          added || turn.retry(async () => {
+            if (await isLive(space, await readHead(space, key))) return false;
+            const found = await find(space, key);
+            if (found?.state === "live") return false;
+            return await commit(space, turn, key, found, body, plan) || RACED;
+          }),
+      ),
+  );
 }
 
 /** Writes only if there is a value. */
 export function replace(
   space: Space,
   ...write: [key: string, value: unknown, options?: SetOptions]
-): Promise<boolean> {
+): Awaitable<boolean> {
   const [key] = write;
-  return conditionally(space, "replace", write, async (turn, body, plan) => {
-    const found = await find(space, key);
-    if (found?.state !== "live") return false;
-    return await commit(space, turn, key, found, body, plan) || RACED;
-  });
+  return conditionally(
+    space,
+    "replace",
+    write,
+    (turn, body, plan) =>
+      turn.retry(async () => {
+        const found = await find(space, key);
+        if (found?.state !== "live") return false;
+        return await commit(space, turn, key, found, body, plan) || RACED;
+      }),
+  );
 }
 
 /** Reads a value and its revision. */
 export function getWithRevision(
   space: Space,
   key: string,
-): Promise<Revisioned<unknown> | undefined> {
+): Awaitable<Revisioned<unknown> | undefined> {
   checkKey(key);
   space.atomic("getWithRevision");
-  return space.order().hold([key], { sharing: "read" }, async () => {
-    const found = await find(space, key);
-    if (found?.state !== "live") return space.monitor.miss(key);
-    const value = tally(space, key, openBody(space, key, found.body));
-    const kind = found.header === NO_HEADER ? BARE : HEADED;
-    return value === undefined
-      ? undefined
-      : { value, revision: kind + found.revision };
-  });
+  return space.order().run(
+    [key],
+    { sharing: "read" },
+    () =>
+      after(find(space, key), (found) => {
+        if (found?.state !== "live") return space.monitor.miss(key);
+        const value = tally(space, key, openBody(space, key, found.body));
+        const kind = found.header === NO_HEADER ? BARE : HEADED;
+        return value === undefined
+          ? undefined
+          : { value, revision: kind + found.revision };
+      }),
+  );
 }
 
 function checkRevision(revision: unknown): void {
@@ -89,17 +105,23 @@ function checkRevision(revision: unknown): void {
   throw invalid("A revision must be the string that getWithRevision gave");
 }
 
-async function findRevision(
+function findRevision(
   space: Space,
   key: string,
   given: string,
-): Promise<Found | undefined> {
+): Awaitable<Found | undefined> {
   const revision = given.slice(1);
   if (given[0] === BARE) {
     return { header: NO_HEADER, body: "", state: "live", revision };
   }
-  const found = given[0] === HEADED ? await find(space, key) : undefined;
-  if (found?.state === "live" && found.revision === revision) return found;
+  if (given[0] !== HEADED) return undefined;
+  return after(
+    find(space, key),
+    (found) =>
+      found?.state === "live" && found.revision === revision
+        ? found
+        : undefined,
+  );
 }
 
 /** Writes only if the value is unchanged. */
@@ -107,13 +129,19 @@ export function setIfRevision(
   space: Space,
   revision: string,
   ...write: [key: string, value: unknown, options?: SetOptions]
-): Promise<boolean> {
+): Awaitable<boolean> {
   const [key] = write;
   checkRevision(revision);
-  return conditionally(space, "setIfRevision", write, async (turn, ...rest) => {
-    const found = await findRevision(space, key, revision);
-    return found ? commit(space, turn, key, found, ...rest) : false;
-  });
+  return conditionally(
+    space,
+    "setIfRevision",
+    write,
+    (turn, body, plan) =>
+      after(
+        findRevision(space, key, revision),
+        (found) => found ? commit(space, turn, key, found, body, plan) : false,
+      ),
+  );
 }
 
 /** Deletes only if the value is unchanged. */
@@ -147,14 +175,20 @@ export function setIfEqual(
   space: Space,
   expected: unknown,
   ...write: [key: string, value: unknown, options?: SetOptions]
-): Promise<boolean> {
+): Awaitable<boolean> {
   const [key] = write;
-  const body = toBody(space, expected);
-  return conditionally(space, "setIfEqual", write, async (turn, ...rest) => {
-    const found = await findEqual(space, key, body);
-    if (!found) return false;
-    return await commit(space, turn, key, found, ...rest) || RACED;
-  });
+  const wanted = toBody(space, expected);
+  return conditionally(
+    space,
+    "setIfEqual",
+    write,
+    (turn, body, plan) =>
+      turn.retry(async () => {
+        const found = await findEqual(space, key, wanted);
+        if (!found) return false;
+        return await commit(space, turn, key, found, body, plan) || RACED;
+      }),
+  );
 }
 
 /** Deletes only if the value encodes as `expected` does. */

@@ -72,7 +72,7 @@ async function countByRevision(
  */
 function inSingleFile(
   turn: Turn,
-  native: () => Promise<number | undefined>,
+  native: () => Awaitable<number | undefined>,
   byRevision: () => Promise<Counted | typeof RACED>,
 ): Promise<number> {
   const hold = turn.hold!;
@@ -102,16 +102,16 @@ export function count(
   sign: 1 | -1,
   amount: number,
   options?: CounterOptions,
-): Promise<number> {
+): Awaitable<number> {
   checkKey(key);
   const by = sign * readNumber("The amount", amount, AMOUNT, INVALID) || 0;
   const plan = readPlan(options, space.defaults, OPTIONS);
   space.require(sign > 0 ? "increment" : "decrement", "count");
   const rules = space.kind === "plain" ? ALONE : COUNT;
-  return space.order().hold([key], rules, (turn) => {
+  return space.order().run([key], rules, (turn) => {
     const native = (): Awaitable<number | undefined> =>
       space.store.count!(key, by, plan.ttlMs);
-    turn.writing = true;
+    turn.beforeLastWrite();
     return after(native(), (total) => {
       if (total !== undefined) return checkCount(total);
       turn.writing = false;

@@ -1,4 +1,5 @@
-import type { Snapshot } from "./snapshot.ts";
+import { detach, textBytes } from "@tundralibs/compat/runtime";
+import { Snapshot } from "./snapshot.ts";
 
 /** An entry as a store holds it. Only `local` stores are given snapshots. */
 export type Stored = string | Snapshot;
@@ -38,19 +39,54 @@ export const NO_HEADER: Header = Object.freeze({});
 const MARK = "~";
 const MARK_CODE = MARK.charCodeAt(0);
 
-/** Whether `stored` is a body and nothing else. */
-export function isBare(stored: Stored): boolean {
-  return typeof stored !== "string" || stored.charCodeAt(0) !== MARK_CODE;
+/** What a header, or a tag in one, takes of the heap besides its text. */
+const HEAP_BYTES_PER_PART = 160;
+
+/** A snapshot under a header, so that neither is written out and parsed again. */
+class Headed extends Snapshot {
+  readonly entry: Entry;
+
+  constructor(given: Header, body: Snapshot) {
+    let { length, heapBytes } = body;
+    const tags = given.tags?.map(([name, token]): TagToken => {
+      length += name.length + token.length;
+      heapBytes += HEAP_BYTES_PER_PART + textBytes(name) + token.length;
+      return [detach(name), token];
+    });
+    super(undefined, length, heapBytes + HEAP_BYTES_PER_PART);
+    this.entry = { header: { ...given, tags }, body };
+  }
+
+  override toString(): string {
+    return toText(this.entry.header, this.entry.body);
+  }
 }
 
-/** Joins a header and a body: `~`, the header as JSON, a newline, the body. */
+function toText(header: Header, body: Stored): string {
+  return `${MARK}${JSON.stringify(header)}\n${body}`;
+}
+
+/** Whether `stored` is a body and nothing else. */
+export function isBare(stored: Stored): boolean {
+  return typeof stored === "string"
+    ? stored.charCodeAt(0) !== MARK_CODE
+    : !(stored instanceof Headed);
+}
+
+/** Joins a header and a body. As text: `~`, the header as JSON, a newline, the body. */
 export function pack(header: Header, body: Stored): Stored {
-  const json = header === NO_HEADER ? "{}" : JSON.stringify(header);
-  return json === "{}" ? body : `${MARK}${json}\n${body}`;
+  if (header === NO_HEADER) return body;
+  if (!(header.window || header.fresh || header.tags || header.claim)) {
+    return body;
+  }
+  return typeof body === "string"
+    ? toText(header, body)
+    : new Headed(header, body);
 }
 
 /** Takes an entry apart. Text with no sound header is all body. */
 export function unpack(stored: Stored): Entry {
+  if (stored instanceof Headed) return stored.entry;
   if (!isBare(stored)) {
     const text = stored as string;
     const end = text.indexOf("\n");

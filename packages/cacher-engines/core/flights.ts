@@ -112,17 +112,19 @@ export class Flights {
   }
 
   #launch({ key, loader, plan }: Request, lease: Lease): Flight {
-    const body = runLoader(this.#space, key, loader, plan).then(
-      async (body) => {
+    const load = async (): Promise<Stored | undefined> => {
+      try {
+        const body = await runLoader(this.#space, key, loader, plan);
         await (body === undefined ? lease.release(false) : lease.fulfil(body));
         return body;
-      },
-      async (error) => {
+      } catch (error) {
         await lease.release(true);
         throw error;
-      },
-    ).finally(() => this.#leased.delete(lease.token));
-    const flight = { body, plan, owner: this };
+      } finally {
+        this.#leased.delete(lease.token);
+      }
+    };
+    const flight = { body: load(), plan, owner: this };
     this.#leased.set(lease.token, flight);
     return flight;
   }

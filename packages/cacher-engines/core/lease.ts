@@ -6,6 +6,7 @@ import { type Entry, pack, type Stored, unpack } from "./entry.ts";
 import { isTooLarge } from "./errors.ts";
 import { find, type Found } from "./liveness.ts";
 import type { Space } from "./space.ts";
+import { after, type Awaitable, recovering, type Versioned } from "./store.ts";
 import {
   claimTags,
   prolongTags,
@@ -68,12 +69,14 @@ export class Lease {
         return "present";
       }
       if (found && isClaimed(found)) return "busy";
-      const { tags = [] } = this.#plan;
-      this.#tags = known?.tags ?? await claimTags(space, tags, this.#ttlMs);
-      const [placed] = await Promise.all([
-        this.#place(turn, found),
-        prolongTags(space, this.#tags, this.#ttlMs),
-      ]);
+      const { tags } = this.#plan;
+      if (tags) {
+        this.#tags = known?.tags ?? await claimTags(space, tags, this.#ttlMs);
+      }
+      const [placed] = await space.both(
+        () => this.#place(turn, found),
+        () => tags && prolongTags(space, this.#tags, this.#ttlMs),
+      );
       if (!placed) return "busy";
       this.#prolongIfSlow();
       return "acquired";
@@ -84,24 +87,32 @@ export class Lease {
   }
 
   /** Swaps the lease for the value. A failure is only an event. */
-  fulfil(body: Stored): Promise<void> {
+  fulfil(body: Stored): Awaitable<unknown> {
     const space = this.#space;
     const store = space.atomicStore!;
-    const tags = this.#tags.length ? this.#tags.map(toToken) : undefined;
-    return this.#end(async (revision) => {
-      try {
-        const header = { ...lifetimeHeader(this.#plan), tags };
-        const stored = seal(space, header, body);
-        await store.swap(this.#key, revision, stored, this.#ttlMs);
-      } catch (error) {
-        if (isTooLarge(error)) await store.remove(this.#key, revision);
-        throw error;
-      }
-    });
+    const lifetime = lifetimeHeader(this.#plan);
+    const header = this.#tags.length
+      ? { ...lifetime, tags: this.#tags.map(toToken) }
+      : lifetime;
+    return this.#end((revision) =>
+      recovering(
+        () =>
+          store.swap(
+            this.#key,
+            revision,
+            seal(space, header, body),
+            this.#ttlMs,
+          ),
+        async (error) => {
+          if (isTooLarge(error)) await store.remove(this.#key, revision);
+          throw error;
+        },
+      )
+    );
   }
 
   /** Frees the key. With `keepStale`, the value that was claimed stays. */
-  release(keepStale: boolean): Promise<void> {
+  release(keepStale: boolean): Awaitable<unknown> {
     return this.#end((revision) => this.#withdraw(revision, keepStale));
   }
 
@@ -132,8 +143,9 @@ export class Lease {
     return fresh + grace - Date.now();
   }
 
-  async #place(turn: Turn, found?: Found): Promise<boolean> {
-    const store = this.#space.atomicStore!;
+  #place(turn: Turn, found?: Found): Awaitable<boolean> {
+    const space = this.#space;
+    const store = space.atomicStore!;
     const { loadTimeoutMs } = this.#plan;
     const stale = this.#stale = found?.state === "stale" ? found : undefined;
     const tags = [...stale?.header.tags ?? [], ...this.#tags.map(toToken)];
@@ -144,18 +156,22 @@ export class Lease {
       until: Date.now() + loadTimeoutMs,
     }, stale?.body ?? "");
     const ttlMs = Math.max(loadTimeoutMs + 1000, this.#staleMs());
+    const isOurs = (read?: Versioned): boolean => {
+      if (read?.stored === stored) this.#revision = read.revision;
+      return this.#revision !== undefined;
+    };
     this.#sent = true;
-    const [placed, read] = await turn.write(() =>
-      this.#space.both(
-        () =>
-          found
-            ? store.swap(this.#key, found.revision, stored, ttlMs)
-            : store.add(this.#key, stored, ttlMs),
-        () => store.peek(this.#key),
-      )
+    turn.beforeLastWrite();
+    if (!found) {
+      // With no entry even now, the server keeps none, and waiting would not help.
+      const adding = space.peekOrAdd(store, this.#key, stored, ttlMs);
+      return after(adding, (read) => !read || isOurs(read));
+    }
+    const swapping = space.both(
+      () => store.swap(this.#key, found.revision, stored, ttlMs),
+      () => store.peek(this.#key),
     );
-    if (read?.stored === stored) this.#revision = read.revision;
-    return placed;
+    return after(swapping, ([placed, read]) => isOurs(read) || placed);
   }
 
   // Most loads end within the tags' margin, and leave no long-lived tag keys.
@@ -172,12 +188,14 @@ export class Lease {
     );
   }
 
-  async #end(write: (revision: string) => unknown): Promise<void> {
+  #end(write: (revision: string) => unknown): Awaitable<unknown> {
     const revision = this.#revision;
     this.#cancelProlonging?.();
-    if (revision === undefined) return;
-    await this.#space.order().hold([this.#key], {}, () => write(revision))
-      .catch((error) => isTooLarge(error) || this.#abandon());
+    if (revision === undefined) return undefined;
+    return recovering(
+      () => this.#space.order().run([this.#key], {}, () => write(revision)),
+      (error) => isTooLarge(error) || this.#abandon(),
+    );
   }
 }
 

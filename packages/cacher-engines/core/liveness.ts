@@ -46,13 +46,15 @@ export function readHead(
 }
 
 /** Reads an entry in order to change it. */
-export async function find(
-  space: Space,
-  key: string,
-): Promise<Found | undefined> {
-  const found = await space.atomicStore!.peek(key);
-  if (!found) return undefined;
-  const entry = unpack(found.stored);
-  const state = await stateOf(space, entry);
-  return { ...entry, state, revision: found.revision };
+export function find(space: Space, key: string): Awaitable<Found | undefined> {
+  return after(space.atomicStore!.peek(key), (found) => {
+    if (!found) return undefined;
+    const entry = unpack(found.stored);
+    return after(stateOf(space, entry), (state) => ({
+      header: entry.header,
+      body: entry.body,
+      state,
+      revision: found.revision,
+    }));
+  });
 }

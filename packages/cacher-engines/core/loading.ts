@@ -93,13 +93,14 @@ export class Loading {
     tags?: Tag[],
   ): Promise<Sight | undefined> {
     const space = this.#space;
-    return space.order().follow(since, async () => {
+    const judging = space.order().follow(since, async () => {
       const parts = unpack(stored);
       const entry = { ...parts, state: await stateOf(space, parts, tags) };
       if (entry.state !== "live") return { absent: false, tags, entry };
       await slide(space, key, stored, entry);
       return { absent: false, tags, value: openBody(space, key, entry.body) };
-    }).catch(() => undefined);
+    });
+    return Promise.resolve(judging).catch(() => undefined);
   }
 
   async #serve(
@@ -170,7 +171,7 @@ export class Loading {
       const pauseMs = Math.min(2 + waited / 4, 100);
       bid = await flights.bid(request, pauseMs);
     }
-    return this.#join(request, bid);
+    return await this.#join(request, bid);
   }
 
   async #join({ plan }: Request, flight: Flight): Promise<unknown> {

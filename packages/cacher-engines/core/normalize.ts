@@ -7,7 +7,7 @@ import {
   stringifyRich,
   tagOf,
 } from "./rich.ts";
-import { HEAP_BYTES_PER_PART, NOT_PLAIN, Walk } from "./walk.ts";
+import { HEAP_BYTES_PER_PART, Walk } from "./walk.ts";
 
 /** An empty Map, or a view with its buffer, takes about this much. */
 const HEAP_BYTES_PER_RICH = 200;
@@ -25,7 +25,7 @@ export class Normalizer {
 
   /** With `snapshot`, the tree itself is the body. */
   constructor(maxBytes: number, snapshot: boolean) {
-    this.#walk = new Walk(maxBytes);
+    this.#walk = new Walk(maxBytes, snapshot);
     this.#snapshot = snapshot;
   }
 
@@ -43,9 +43,7 @@ export class Normalizer {
       );
     }
     walk.check(0);
-    if (!this.#rich) {
-      return this.#snapshot ? walk.toBody(tree) : JSON.stringify(tree);
-    }
+    if (!this.#rich) return walk.toBody(tree);
     if (this.#hasProtoKey) {
       throw invalid(
         'Cannot cache a property named "__proto__" in a value that is not plain JSON: use a Map',
@@ -59,9 +57,10 @@ export class Normalizer {
   /** Gives `undefined` for whatever JSON would leave out. */
   #visit(value: unknown, name: string | number, depth: number): unknown {
     const walk = this.#walk;
+    walk.overhead += HEAP_BYTES_PER_PART;
     if (typeof value !== "object" || value === null) {
-      const plain = walk.plain(value, this.#snapshot);
-      if (plain !== NOT_PLAIN) return plain;
+      const plain = walk.plain(value);
+      if (plain !== undefined) return plain;
       if (typeof value !== "number" && typeof value !== "bigint") return;
       if (typeof value === "bigint") walk.length += value.toString(16).length;
       this.#rich = true;
@@ -69,7 +68,6 @@ export class Normalizer {
     }
 
     walk.length++;
-    walk.overhead += HEAP_BYTES_PER_PART;
     const tag = tagOf(value);
     if (tag === "ArrayBuffer" || ArrayBuffer.isView(value)) {
       walk.length += (value as ArrayBuffer).byteLength;

@@ -28,14 +28,22 @@ export function tally<T>({ monitor }: Space, key: string, value: T): T {
  * Starts the window of a live entry again, if it has one, and never touches a
  * newer write. A failure is only an event: the value read is still right.
  */
-export async function slide(
+export function slide(
+  space: Space,
+  key: string,
+  stored: Stored,
+  entry: Entry,
+): Awaitable<void> {
+  if (entry.header.window) return renew(space, key, stored, entry);
+}
+
+async function renew(
   space: Space,
   key: string,
   stored: Stored,
   { header, body }: Entry,
 ): Promise<void> {
-  const { window, renewed = 0, tags } = header;
-  if (!window) return;
+  const { window = 0, renewed = 0, tags } = header;
   try {
     if (space.store.extend) {
       await space.store.extend(key, stored, window);
@@ -61,12 +69,17 @@ function toValue(
 ): unknown {
   if (stored === undefined) return space.monitor.miss(key);
   if (isBare(stored)) return tally(space, key, openBody(space, key, stored));
-  return space.order().follow(since, async () => {
-    const entry = unpack(stored);
-    if (await stateOf(space, entry) !== "live") return space.monitor.miss(key);
-    await slide(space, key, stored, entry);
-    return tally(space, key, openBody(space, key, entry.body));
-  });
+  const entry = unpack(stored);
+  const open = (): unknown =>
+    tally(space, key, openBody(space, key, entry.body));
+  return space.order().follow(
+    since,
+    () =>
+      after(stateOf(space, entry), (state) => {
+        if (state !== "live") return space.monitor.miss(key);
+        return after(slide(space, key, stored, entry), open);
+      }),
+  );
 }
 
 /** Reads a value. */

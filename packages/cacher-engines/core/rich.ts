@@ -1,4 +1,5 @@
 import {
+  allocateBytes,
   fromBase64,
   isBuffer,
   toBase64,
@@ -57,10 +58,11 @@ export function copyRich(
   if (!ArrayBuffer.isView(value)) return undefined;
   // The rest of a view's buffer is somebody else's data.
   const { buffer, byteOffset, byteLength } = value;
-  const own = new Uint8Array(buffer, byteOffset, byteLength).slice().buffer;
+  const own = allocateBytes(byteLength);
+  own.set(new Uint8Array(buffer, byteOffset, byteLength));
   return isBuffer(value)
-    ? toBuffer(own)
-    : Reflect.construct(Reflect.get(globalThis, tag), [own]);
+    ? own
+    : Reflect.construct(Reflect.get(globalThis, tag), [own.buffer]);
 }
 
 /** Whether a body is one for {@linkcode parseRich}. */

@@ -3,7 +3,7 @@ import { Budget, outcomeUnknown, timedOut } from "@tundralibs/drivers";
 import { type CacherEngineError, isOutage, toEngineError } from "./errors.ts";
 import { Holds } from "./holds.ts";
 import type { Awaitable, Backend } from "./store.ts";
-import { type CallRules, Task, type Work } from "./task.ts";
+import { type CallRules, Task, type TaskEvents, type Work } from "./task.ts";
 
 /** What a {@linkcode Sequencer} works for. */
 export interface Supervisor {
@@ -94,12 +94,12 @@ export class Sequencer {
   }
 
   /** Runs the rest of a call that began at `since`, and holds no key. */
-  follow<T>(since: number, work: Work<T>): Promise<T> {
-    const task = new Task([], {}, work, this.#expire);
-    const result = task.start<T>(since);
+  follow<T>(since: number, work: Work<T>): Awaitable<T> {
+    const task = new Task([], {}, work, this.#events);
+    task.since = since;
     this.#time(task);
     this.#begin(task);
-    return result;
+    return task.outcome();
   }
 
   /** Runs `work` after the earlier calls on `keys`, and before the later ones. */
@@ -108,20 +108,27 @@ export class Sequencer {
     rules: CallRules,
     work: Work<T>,
   ): Promise<T> {
-    const task = new Task(keys, rules, work, this.#expire);
+    return Promise.resolve(this.run(keys, rules, work));
+  }
+
+  /** Like `hold`, but gives at once the result of work that had no wait. */
+  run<T>(
+    keys: readonly string[] | "all",
+    rules: CallRules,
+    work: Work<T>,
+  ): Awaitable<T> {
+    const task = new Task(keys, rules, work, this.#events);
     try {
       this.#budget.take(task.bytes);
     } catch (error) {
       return Promise.reject(this.#failed(error, keys));
     }
-    const hold = this.#holds.take(keys, rules.sharing);
-    const result = task.start<T>(this.#deadlines.now, hold);
+    task.since = this.#deadlines.now;
+    task.hold = this.#holds.take(keys, rules.sharing);
+    task.holding = true;
     if (!rules.patient) this.#time(task);
-    this.#holds.enter(hold, () => {
-      if (keys !== "all" || this.#deadlines.calls === 0) this.#begin(task);
-      else this.#barrier = task;
-    });
-    return result;
+    this.#holds.enter(task.hold, task);
+    return task.outcome();
   }
 
   /** Stops the timer, if nothing needs it. */
@@ -160,10 +167,16 @@ export class Sequencer {
     if (rules.single && this.#kind !== "plain") this.#release(task);
   }
 
-  readonly #expire = (task: Task): void => {
-    const error = timedOut(this.#supervisor.label, this.#deadlines.timeoutMs);
-    task.error = error;
-    this.#fail(task, task.writing ? outcomeUnknown(error) : error);
+  readonly #events: TaskEvents = {
+    ready: (task) => {
+      if (task.keys !== "all" || this.#deadlines.calls === 0) this.#begin(task);
+      else this.#barrier = task;
+    },
+    expired: (task) => {
+      const error = timedOut(this.#supervisor.label, this.#deadlines.timeoutMs);
+      task.error = error;
+      this.#fail(task, task.writing ? outcomeUnknown(error) : error);
+    },
   };
 
   #fail(task: Task, error: unknown): void {
@@ -177,8 +190,7 @@ export class Sequencer {
     task.state = "ended";
     this.#deadlines.remove(task);
     if (task.rules.writes) this.#supervisor.changed(task.keys);
-    if (error) task.reject(error);
-    else task.resolve(result);
+    task.settle(result, error);
     // One that gives up while waiting keeps its place until its turn.
     if (state === "waiting") return;
     this.#leave();

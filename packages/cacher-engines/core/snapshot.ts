@@ -1,6 +1,3 @@
-const ANYTHING = /^/;
-const TWO_BYTE = /[\u0100-\uffff]/;
-
 /** A private copy of a plain JSON value. Copying it again beats parsing text. */
 export class Snapshot {
   /** Never handed out, and never changed. */
@@ -44,23 +41,4 @@ function copy(source: object): object {
     if (typeof item === "object" && item !== null) object[name] = copy(item);
   }
   return object;
-}
-
-/**
- * A copy of `text` that holds on to nothing else. Engines keep a substring as
- * a view, so a short one could keep a whole document alive.
- */
-export function detach(text: string): string {
-  if (text.length < 13) return text;
-  const joined = " " + text;
-  // Without a match to make one string of the two, Bun hands `text` back.
-  ANYTHING.test(joined);
-  return joined.slice(1);
-}
-
-/** About how much of the heap the characters of `text` take. */
-export function textBytes(text: string): number {
-  return text.length > 64 && TWO_BYTE.test(text)
-    ? 2 * text.length
-    : text.length;
 }

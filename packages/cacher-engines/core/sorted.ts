@@ -1,24 +1,30 @@
 import type { Stored } from "./entry.ts";
-import { NOT_PLAIN, Walk } from "./walk.ts";
+import { type Fields, Walk } from "./walk.ts";
 
 const MAX_SHAPES = 256;
 const MAX_SHAPE_LENGTH = 1024;
 
 /** Shapes seen before, by their first name: copying one is quicker than sorting again. */
-const shapes = new Map<string, { names: string[]; blank: object }>();
+const shapes = new Map<string, { names: string[]; blank: Fields }>();
 
-/** An object with the names of `source` in sorted order, for its values to fill. */
-function blankOf(source: object): object {
+/** The fields of `source` in a new object, in sorted order. */
+function sortFields(source: Fields): Fields {
   const names = Object.keys(source);
+  const object = { ...blankOf(names) };
+  for (const name of names) object[name] = source[name];
+  return object;
+}
+
+function blankOf(names: string[]): Fields {
   const known = shapes.get(names[0]);
-  if (known && isSame(known.names, names)) return { ...known.blank };
+  if (known && isSame(known.names, names)) return known.blank;
   const blank = Object.fromEntries(
     names.toSorted().map((name) => [name, null]),
   );
   if (names.join().length > MAX_SHAPE_LENGTH) return blank;
   if (shapes.size >= MAX_SHAPES) shapes.clear();
   shapes.set(names[0], { names, blank });
-  return { ...blank };
+  return blank;
 }
 
 function isSame(some: string[], others: string[]): boolean {
@@ -47,14 +53,11 @@ export class SortedValue {
     maxLength: number,
     local: boolean,
   ): SortedValue | undefined {
-    const walk = new Walk(maxLength, blankOf);
-    walk.kept = local;
+    const walk = new Walk(maxLength, local, sortFields);
     try {
-      const plain = walk.plain(value, true);
-      if (plain === NOT_PLAIN || walk.length > maxLength) return undefined;
-      return new SortedValue(
-        local ? walk.toBody(plain) : JSON.stringify(plain),
-      );
+      const plain = walk.plain(value);
+      if (plain === undefined || walk.length > maxLength) return undefined;
+      return new SortedValue(walk.toBody(plain));
     } catch {
       return undefined;
     }

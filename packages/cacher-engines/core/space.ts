@@ -7,7 +7,14 @@ import { CacherEngineError } from "./errors.ts";
 import { Leftovers } from "./leftovers.ts";
 import { Monitor } from "./monitor.ts";
 import { Sequencer, type Supervisor } from "./sequencer.ts";
-import { type Awaitable, type Backend, each, type Store } from "./store.ts";
+import {
+  after,
+  type Awaitable,
+  type Backend,
+  each,
+  type Store,
+  type Versioned,
+} from "./store.ts";
 import { TaggedWrites } from "./tagged-writes.ts";
 import type { CacherOptions } from "./types.ts";
 
@@ -100,15 +107,29 @@ export class Space implements Supervisor {
   }
 
   /** Makes two store calls in order, in one round trip where the store can. */
-  async both<A, B>(
+  both<A, B>(
     first: () => Awaitable<A>,
     second: () => Awaitable<B>,
-  ): Promise<[A, B]> {
-    if (this.kind === "plain") return [await first(), await second()];
-    return await each<() => unknown, unknown>(
-      [first, second],
-      (call) => call(),
-    ) as [A, B];
+  ): Awaitable<[A, B]> {
+    if (this.kind === "plain") {
+      return after(first(), (a) => after(second(), (b): [A, B] => [a, b]));
+    }
+    const calls: (() => unknown)[] = [first, second];
+    return each(calls, (call) => call()) as Awaitable<[A, B]>;
+  }
+
+  /** Adds an entry if `key` has none, and reads what it has then. */
+  peekOrAdd(
+    store: AtomicStore,
+    key: string,
+    stored: Stored,
+    ttlMs: number,
+  ): Awaitable<Versioned | undefined> {
+    if (store.peekOrAdd) return store.peekOrAdd(key, stored, ttlMs);
+    return after(
+      this.both(() => store.add(key, stored, ttlMs), () => store.peek(key)),
+      ([, found]) => found,
+    );
   }
 
   /** The store, or `OPERATION_NOT_SUPPORTED` if it has no conditional writes. */

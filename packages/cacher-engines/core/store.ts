@@ -61,6 +61,12 @@ export interface Store {
    * was one. Gives `undefined`, with nothing changed, if it has a header.
    */
   touch?(key: string, ttlMs: number): Awaitable<boolean | undefined>;
+  /** Speed-up: `add`, then `peek`. */
+  peekOrAdd?(
+    key: string,
+    stored: Stored,
+    ttlMs: number,
+  ): Awaitable<Versioned | undefined>;
 
   /** Guarantee: writes only if the key is absent. */
   add?(key: string, stored: Stored, ttlMs: number): Awaitable<boolean>;
@@ -136,6 +142,19 @@ export function after<T, U>(
   return result instanceof Promise ? result.then(next) : next(result);
 }
 
+/** Gives what `work` does, or what `failed` makes of its failure. */
+export function recovering<T>(
+  work: () => Awaitable<T>,
+  failed: (error: unknown) => Awaitable<T>,
+): Awaitable<T> {
+  try {
+    const result = work();
+    return result instanceof Promise ? result.catch(failed) : result;
+  } catch (error) {
+    return failed(error);
+  }
+}
+
 /**
  * Maps `items` at once, and stays synchronous if no result is pending. Unlike
  * `Promise.all` it fails only when all have ended, so that none is still in
@@ -149,6 +168,7 @@ export function each<T, U>(
   if (!results.some((result) => result instanceof Promise)) {
     return results as U[];
   }
+  if (results.length === 1) return after(results[0], (result) => [result]);
   return Promise.all(results).catch(async (error) => {
     const ends = await Promise.allSettled(results) as PromiseRejectedResult[];
     // Any other failure would tell the caller that nothing was written.

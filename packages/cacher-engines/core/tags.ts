@@ -26,11 +26,10 @@ function writeRecord(
   space: Space,
   token: string,
   ttlMs: number,
-): [stored: string, ttlMs: number] {
-  if (ttlMs === 0) return [JSON.stringify([token, 0]), 0];
-  const life = Math.ceil(ttlMs * 1.1) + TAG_MARGIN_MS + 1000;
-  const record = JSON.stringify([token, Date.now() + life]);
-  return [record, life + space.backend.clockStepMs];
+): [stored: Stored, ttlMs: number] {
+  const life = ttlMs && Math.ceil(ttlMs * 1.1) + TAG_MARGIN_MS + 1000;
+  const record = space.encode([token, life && Date.now() + life], Infinity);
+  return [record, life && life + space.backend.clockStepMs];
 }
 
 // A tag that is gone gets a token that matches nothing.
@@ -46,29 +45,33 @@ export function claimTags(
   ttlMs: number,
 ): Awaitable<Tag[]> {
   const store = space.tagStore;
-  return each(names, async (name) => {
-    const [, found] = await space.both(
-      () => store.add(name, ...writeRecord(space, newToken(), ttlMs)),
-      () => store.peek(name),
-    );
-    return toTag(name, found);
+  return each(names, (name) => {
+    const claim = (): Awaitable<Versioned | undefined> =>
+      space.peekOrAdd(store, name, ...writeRecord(space, newToken(), ttlMs));
+    // In this process a look costs no round trip, and spares making a record.
+    const found = space.kind === "local"
+      ? after(store.peek(name), (found) => found ?? claim())
+      : claim();
+    return after(found, (found) => toTag(name, found));
   });
 }
 
 /** Makes tags outlive an entry with `ttlMs` to go. It never revives one. */
-export async function prolongTags(
+export function prolongTags(
   space: Space,
   tags: readonly (Tag | TagToken)[],
   ttlMs: number,
-): Promise<void> {
+): Awaitable<unknown> {
   const store = space.tagStore;
   const needed = ttlMs ? Date.now() + ttlMs + TAG_MARGIN_MS : Infinity;
-  await each(tags, async (given) => {
+  const lasts = ({ until }: Tag): boolean => until === 0 || until >= needed;
+  if (tags.every((tag) => "name" in tag && lasts(tag))) return undefined;
+  return each(tags, async (given) => {
     const [name, token] = "name" in given ? toToken(given) : given;
     let tag = "name" in given ? given : toTag(name, await store.peek(name));
     // Each loss means that someone else prolonged it. Giving up risks a miss.
     for (let tries = 0; tries < 8; tries++) {
-      if (tag.token !== token || tag.until === 0 || tag.until >= needed) return;
+      if (tag.token !== token || lasts(tag)) return;
       const record = writeRecord(space, token, ttlMs);
       if (await store.swap(name, tag.revision!, ...record)) return;
       tag = toTag(name, await store.peek(name));
@@ -85,13 +88,13 @@ export function toToken({ name, token }: Tag): TagToken {
 export function tagsHold(
   space: Space,
   tokens: readonly TagToken[],
-  known: readonly TagToken[] = [],
+  known?: readonly TagToken[],
 ): Awaitable<boolean> {
-  const current = new Map(known);
+  const current = known && new Map(known);
   const checks = each(
     tokens,
     ([name, token]) =>
-      current.get(name) === token ||
+      current?.get(name) === token ||
       after(space.tagStore.get(name), (tag) => readRecord(tag)[0] === token),
   );
   return after(checks, (holds) => !holds.includes(false));
@@ -120,9 +123,9 @@ export function invalidateTags(
 export function tagging<T>(
   space: Space,
   tags: readonly string[] | undefined,
-  write: Promise<T>,
-): Promise<T> {
-  if (!tags?.length) return write;
+  write: Awaitable<T>,
+): Awaitable<T> {
+  if (!tags?.length || !(write instanceof Promise)) return write;
   space.taggedWrites().track(tags, write);
   // Tracking handles a rejection, which must still count as the caller's.
   return write.then();

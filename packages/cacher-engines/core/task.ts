@@ -1,4 +1,4 @@
-import type { Hold, Sharing } from "./holds.ts";
+import type { Member, Sharing } from "./holds.ts";
 import type { Awaitable } from "./store.ts";
 import { Turn } from "./turn.ts";
 
@@ -21,54 +21,62 @@ export interface CallRules {
 /** What a call does in its turn. */
 export type Work<T> = (turn: Turn) => Awaitable<T>;
 
+/** What a {@linkcode Task} tells its sequencer. */
+export interface TaskEvents {
+  ready(task: Task): void;
+  expired(task: Task): void;
+}
+
 /** The sequencer's record of one call. */
-export class Task extends Turn {
+export class Task extends Turn implements Member {
   readonly keys: readonly string[] | "all";
   readonly rules: CallRules;
   readonly work: Work<unknown>;
+  /** The memory that it holds while it waits. */
+  readonly bytes: number;
   state: "waiting" | "working" | "ended" = "waiting";
   /** Whether it has yet to leave its hold. */
   holding = false;
-  resolve!: (result: unknown) => void;
-  reject!: (error: Error) => void;
-  readonly #expired: (task: Task) => void;
+  readonly #events: TaskEvents;
+  #result: unknown;
+  #resolve?: (result: unknown) => void;
+  #reject?: (error: Error) => void;
 
   constructor(
     keys: readonly string[] | "all",
     rules: CallRules,
     work: Work<unknown>,
-    expired: (task: Task) => void,
+    events: TaskEvents,
   ) {
     super();
     this.keys = keys;
     this.rules = rules;
     this.work = work;
-    this.#expired = expired;
+    this.#events = events;
+    this.bytes = rules.bytes ?? 0;
+    if (keys !== "all") { for (const key of keys) this.bytes += key.length; }
   }
 
-  /** The memory that it holds while it waits. */
-  get bytes(): number {
-    let bytes = this.rules.bytes ?? 0;
-    if (this.keys !== "all") {
-      for (const key of this.keys) {
-        bytes += key.length;
-      }
-    }
-    return bytes;
-  }
-
-  /** Gives the caller's promise. Its deadline began at `since`. */
-  start<T>(since: number, hold?: Hold): Promise<T> {
-    this.since = since;
-    this.hold = hold;
-    this.holding = hold !== undefined;
+  /** What its caller gets: a promise, unless it has already succeeded. */
+  outcome<T>(): Awaitable<T> {
+    if (this.state === "ended") return this.#result as Awaitable<T>;
     return new Promise((resolve, reject) => {
-      this.resolve = resolve as (result: unknown) => void;
-      this.reject = reject;
+      this.#resolve = resolve as (result: unknown) => void;
+      this.#reject = reject;
     });
   }
 
+  settle(result: unknown, error?: Error): void {
+    if (!this.#resolve) this.#result = error ? Promise.reject(error) : result;
+    else if (error) this.#reject!(error);
+    else this.#resolve(result);
+  }
+
+  begin(): void {
+    this.#events.ready(this);
+  }
+
   expire(): void {
-    this.#expired(this);
+    this.#events.expired(this);
   }
 }

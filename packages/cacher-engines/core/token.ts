@@ -11,7 +11,19 @@ export function randomUint64(): bigint {
   return pool[used++];
 }
 
-/** 128 random bits as text. */
+const TOKEN_LENGTH = 24;
+let tokens = "";
+
+/** 144 random bits as text. */
 export function newToken(): string {
-  return `${randomUint64().toString(32)}-${randomUint64().toString(32)}`;
+  tokens ||= btoa(
+    Reflect.apply(
+      String.fromCharCode,
+      undefined,
+      crypto.getRandomValues(new Uint8Array(128 * TOKEN_LENGTH * 3 / 4)),
+    ),
+  );
+  const token = tokens.slice(0, TOKEN_LENGTH);
+  tokens = tokens.slice(TOKEN_LENGTH);
+  return token;
 }

@@ -1,6 +1,6 @@
 import { backOff, type Ticket } from "@tundralibs/compat/runtime";
 import type { Hold } from "./holds.ts";
-import type { Awaitable } from "./store.ts";
+import { after, type Awaitable } from "./store.ts";
 
 /** What an attempt gives when another writer got in first. */
 export const RACED: unique symbol = Symbol("raced");
@@ -19,17 +19,31 @@ export abstract class Turn implements Ticket {
   abstract expire(): void;
 
   /** Sends a write, unless later calls may already have had their turn. */
-  async write<T>(send: () => Awaitable<T>): Promise<T> {
+  write<T>(send: () => Awaitable<T>): Awaitable<T> {
+    this.beforeLastWrite();
+    return after(send(), (result) => {
+      this.writing = false;
+      return result;
+    });
+  }
+
+  /** The same check, for a write whose answer ends the call. */
+  beforeLastWrite(): void {
     if (this.error) throw this.error;
     this.writing = true;
-    const result = await send();
-    this.writing = false;
-    return result;
   }
 
   /** Repeats `attempt` until it wins its race, or the deadline passes. */
-  async retry<T>(attempt: () => Promise<T | typeof RACED>): Promise<T> {
-    for (let losses = 0;; losses++) {
+  retry<T>(attempt: () => Awaitable<T | typeof RACED>): Awaitable<T> {
+    if (this.error) throw this.error;
+    return after(
+      attempt(),
+      (result) => result === RACED ? this.#repeat(attempt) : result,
+    );
+  }
+
+  async #repeat<T>(attempt: () => Awaitable<T | typeof RACED>): Promise<T> {
+    for (let losses = 1;; losses++) {
       if (this.error) throw this.error;
       const result = await attempt();
       if (result !== RACED) return result;

@@ -1,6 +1,7 @@
+import { detach, mayBeView, textBytes } from "@tundralibs/compat/runtime";
 import { tooLarge } from "@tundralibs/drivers";
 import { invalid } from "./errors.ts";
-import { detach, Snapshot, textBytes } from "./snapshot.ts";
+import { Snapshot } from "./snapshot.ts";
 
 /** How deeply a value may nest. */
 export const MAX_DEPTH = 256;
@@ -9,78 +10,48 @@ export const MAX_DEPTH = 256;
 export const HEAP_BYTES_PER_PART = 40;
 const NINE = "9".charCodeAt(0);
 
-/** What {@linkcode Walk.plain} gives for anything that JSON would change. */
-export const NOT_PLAIN: unique symbol = Symbol("not plain");
+/** An object as JSON sees it. */
+export type Fields = Record<string, unknown>;
+
+/** The fields of `source` in a new object. Like JSON, it leaves out symbols. */
+function copyFields(source: Fields): Fields {
+  return Object.getOwnPropertySymbols(source).length === 0
+    ? { ...source }
+    : Object.fromEntries(Object.entries(source));
+}
 
 /** One pass over a value, which gives up as soon as it is past a limit. */
 export class Walk {
   /** The least length that the text of all seen so far could have. */
   length = 0;
   /** About how much of the heap a copy takes, beyond `length`. */
-  overhead = 0;
+  overhead = HEAP_BYTES_PER_PART;
   /** Whether a property's name may be an index, such as `404`. */
   indexed = false;
-  /** Whether a copy will be kept, and so needs strings of its own. */
-  kept = true;
   readonly #maxBytes: number;
-  readonly #blank?: (source: object) => object;
+  readonly #kept: boolean;
+  readonly #copy?: typeof copyFields;
 
-  /** `blank` makes the object that a copy of `source` starts from. */
-  constructor(maxBytes: number, blank?: (source: object) => object) {
+  /**
+   * With `copy`, it copies what it walks. A copy that will be `kept` needs
+   * strings of its own, and its size.
+   */
+  constructor(maxBytes: number, kept: boolean, copy?: typeof copyFields) {
     this.#maxBytes = maxBytes;
-    this.#blank = blank;
+    this.#kept = kept;
+    this.#copy = copy ?? (kept ? copyFields : undefined);
   }
 
-  /** The body of an entry for the copy that `plain` made. */
-  toBody(copy: unknown): Snapshot | string {
+  /** The body of an entry for what `plain` gave. */
+  toBody(plain: unknown): Snapshot | string {
     // An object such as `{ 404: 1 }` has a slot for every lower index too.
-    if (this.indexed) return JSON.stringify(copy);
-    return new Snapshot(copy, this.length, this.length + this.overhead);
+    if (!this.#kept || this.indexed) return JSON.stringify(plain);
+    return new Snapshot(plain, this.length, this.length + this.overhead);
   }
 
-  /** A plain JSON value itself, or with `copy` a copy; else `NOT_PLAIN`. */
-  plain(value: unknown, copy: boolean, depth = 0): unknown {
-    this.overhead += HEAP_BYTES_PER_PART;
-    if (typeof value === "string") {
-      this.length += value.length + 2;
-      if (!copy || !this.kept) return value;
-      this.overhead += textBytes(value) - value.length;
-      return detach(value);
-    }
-    this.length++;
-    if (typeof value === "number") {
-      return isJSONNumber(value) ? value : NOT_PLAIN;
-    }
-    if (typeof value === "boolean" || value === null) return value;
-    if (typeof value !== "object") return NOT_PLAIN;
-
-    this.check(depth);
-    const prototype = Object.getPrototypeOf(value);
-    if (prototype === Object.prototype) {
-      const source = value as Record<string, unknown>;
-      const result = copy
-        ? (this.#blank?.(source) ?? {}) as typeof source
-        : source;
-      for (const name in source) {
-        const item = this.plain(source[name], copy, depth + 1);
-        if (item === NOT_PLAIN || name === "__proto__") return NOT_PLAIN;
-        this.length += name.length + 3;
-        if (!copy) continue;
-        this.keepName(name);
-        result[name] = item;
-      }
-      return result;
-    }
-    if (prototype !== Array.prototype) return NOT_PLAIN;
-    const source = value as unknown[];
-    this.check(depth, source.length);
-    const result = copy ? source.slice() : source;
-    for (let i = 0; i < source.length; i++) {
-      const item = this.plain(source[i], copy, depth + 1);
-      if (item === NOT_PLAIN) return NOT_PLAIN;
-      if (copy) result[i] = item;
-    }
-    return result;
+  /** A plain JSON value or its copy; `undefined` if JSON would change it. */
+  plain(value: unknown): unknown {
+    return isBranch(value) ? this.#branch(value, 0) : this.#leaf(value);
   }
 
   /** Counts what the name of a property costs in a copy, besides its text. */
@@ -100,8 +71,63 @@ export class Walk {
       throw tooLarge(this.length + ahead, this.#maxBytes);
     }
   }
+
+  #leaf(value: unknown): unknown {
+    if (typeof value === "string") {
+      this.length += value.length + 2;
+      return this.#kept ? this.#keep(value) : value;
+    }
+    this.length++;
+    const plain = typeof value === "number"
+      ? Number.isFinite(value) && !Object.is(value, -0)
+      : typeof value === "boolean" || value === null;
+    return plain ? value : undefined;
+  }
+
+  // It calls only itself, so that the leaves, which are most of a value, are inlined.
+  #branch(value: object, depth: number): unknown {
+    this.length++;
+    const copy = this.#copy;
+    if (Array.isArray(value)) {
+      this.check(depth, value.length);
+      if (Object.getPrototypeOf(value) !== Array.prototype) return undefined;
+      const array = copy ? value.slice() : value;
+      this.overhead += array.length * HEAP_BYTES_PER_PART;
+      for (let i = 0; i < array.length; i++) {
+        const given = array[i];
+        const item = isBranch(given)
+          ? this.#branch(given, depth + 1)
+          : this.#leaf(given);
+        if (item === undefined) return undefined;
+        if (copy) array[i] = item;
+      }
+      return array;
+    }
+    this.check(depth);
+    if (Object.getPrototypeOf(value) !== Object.prototype) return undefined;
+    const object = copy ? copy(value as Fields) : value as Fields;
+    for (const name in object) {
+      const given = object[name];
+      const item = isBranch(given)
+        ? this.#branch(given, depth + 1)
+        : this.#leaf(given);
+      if (item === undefined) return undefined;
+      this.length += name.length + 3;
+      if (!copy) continue;
+      this.overhead += HEAP_BYTES_PER_PART;
+      this.keepName(name);
+      // A store by name is slow, and most fields already hold all they should.
+      if (typeof given === "object" || mayBeView(given)) object[name] = item;
+    }
+    return object;
+  }
+
+  #keep(text: string): string {
+    this.overhead += textBytes(text) - text.length;
+    return detach(text);
+  }
 }
 
-function isJSONNumber(value: number): boolean {
-  return Number.isFinite(value) && !Object.is(value, -0);
+function isBranch(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
 }

@@ -80,13 +80,13 @@ function putKeepingTTL(
   turn: Turn,
   [key, body]: Pair,
   plan: Plan,
-): Promise<unknown> {
+): Awaitable<unknown> {
   return turn.retry(async () =>
     await commit(space, turn, key, await find(space, key), body, plan) || RACED
   );
 }
 
-function write(space: Space, pairs: Pair[], plan: Plan): Promise<void> {
+function write(space: Space, pairs: Pair[], plan: Plan): Awaitable<void> {
   const keys = pairs.map(([key]) => key);
   const bytes = pairs.reduce((sum, [, body]) => sum + sizeOf(body), 0);
   if (!plan.keepTTL && !plan.tags?.length) {
@@ -97,14 +97,14 @@ function write(space: Space, pairs: Pair[], plan: Plan): Promise<void> {
       nothing,
     );
   }
-  const rules = { writes: true, bytes };
-  const writing = space.order().hold(keys, rules, async (turn) => {
-    if (plan.keepTTL) {
-      await each(pairs, (pair) => putKeepingTTL(space, turn, pair, plan));
-    } else {
-      const header = await headerFor(space, keys[0], plan);
-      await turn.write(() => putAll(space, pairs, header, plan.ttlMs));
-    }
+  const writing = space.order().run(keys, { writes: true, bytes }, (turn) => {
+    const done = plan.keepTTL
+      ? each(pairs, (pair) => putKeepingTTL(space, turn, pair, plan))
+      : after(headerFor(space, keys[0], plan), (header) => {
+        turn.beforeLastWrite();
+        return putAll(space, pairs, header, plan.ttlMs);
+      });
+    return after(done, nothing);
   });
   return tagging(space, plan.tags, writing);
 }
@@ -115,7 +115,7 @@ export function set(
   key: string,
   value: unknown,
   options?: SetOptions,
-): Promise<void> {
+): Awaitable<void> {
   checkKey(key);
   const plan = planWrite(space, options);
   const body = toBody(space, value);
@@ -133,7 +133,7 @@ export function setMany(
   space: Space,
   entries: Iterable<readonly [string, unknown]>,
   options?: SetOptions,
-): Promise<void> {
+): Awaitable<void> {
   const plan = planWrite(space, options);
   const bodies = new Map<string, Body>();
   for (const entry of readList(entries, "entries", MAX_BATCH)) {

@@ -23,6 +23,8 @@ export class KeyCall extends Call {
   version = "0";
   /** For `cas`, the version that its id was read under. */
   onlyUnder?: string = undefined;
+  /** A call that goes just before it, and that nobody waits for. Only on data. */
+  opener?: KeyCall = undefined;
   referee?: Referee = undefined;
 
   constructor(verb: Verb, userKey: string, rest?: string, data?: string) {
@@ -48,18 +50,33 @@ export class KeyCall extends Call {
     this.referee?.failed(error);
   }
 
-  /** Gives the caller a `get`'s text, a `gets`'s revision too, or the status. */
+  /** Gives the caller what its `Store` method returns. */
   settle(reply: Reply): void {
-    if (typeof reply !== "object" || reply instanceof CodedError) {
-      return super.answer(reply);
-    }
-    const { value, cas } = reply as Item<string>;
-    // CAS ids repeat after a restart, but the version does not.
     super.answer(
-      this.verb === "get"
-        ? value
-        : { stored: value, revision: `${this.version}.${cas}` },
+      reply instanceof CodedError ? reply : this.#read(reply) as Reply,
     );
+  }
+
+  #read(reply: Reply): unknown {
+    const { verb } = this;
+    if (typeof reply === "string") {
+      if (verb === "mg") return reply;
+      if (verb !== "incr" && verb !== "decr") {
+        return reply === "STORED" || reply === "DELETED";
+      }
+      const total = parseInt(reply);
+      return Number.isNaN(total) ? undefined : total;
+    }
+    const item = reply as Item<string> | undefined;
+    if (!item || verb === "get") return item?.value;
+    if (item.cas === "0") {
+      return new CodedError(
+        "OPERATION_NOT_SUPPORTED",
+        "This server gives no CAS ids, so it cannot write conditionally: start memcached without -C",
+      );
+    }
+    // CAS ids repeat after a restart, but the version does not.
+    return { stored: item.value, revision: `${this.version}.${item.cas}` };
   }
 
   /** Rejects a call that its referee is holding. */

@@ -89,11 +89,16 @@ export class Lane implements Referee {
 
   /** @throws {CodedError} while the server is down, or the queue is full. */
   run<T>(call: KeyCall): Promise<T> {
-    const { connection } = this;
-    connection.demand();
-    const reply = call.start<T>(connection.budget);
+    this.connection.demand();
+    const reply = call.start<T>(this.connection.budget);
+    if (call.opener) this.#admit(call.opener);
+    this.#admit(call);
+    return reply;
+  }
+
+  #admit(call: KeyCall): void {
     call.referee = this;
-    call.since = connection.deadlines.now;
+    call.since = this.connection.deadlines.now;
     if (this.#moved) {
       this.#held.push(call);
     } else if (this.#version === undefined) {
@@ -103,7 +108,6 @@ export class Lane implements Referee {
     } else {
       this.#send(call);
     }
-    return reply;
   }
 
   /** Moves the counter on. A missing one needs nothing: its successor is random. */
@@ -150,7 +154,9 @@ export class Lane implements Referee {
     const prefix = (call.onlyUnder ?? call.version) === call.version
       ? this.#prefix
       : `${this.#name}void:`;
-    this.connection.send(call.address(prefix), call.since);
+    call.address(prefix);
+    if (call.awaited) this.connection.send(call, call.since);
+    else this.connection.queue(call, call.since);
   }
 
   #trusts(call: KeyCall): boolean {
@@ -195,8 +201,7 @@ export class Lane implements Referee {
     const write = new Call(verb, this.#counterKey, line, digits);
     const read = new Call("get", this.#counterKey);
     connection.demand();
-    // The read fails whenever the write does, and says so without the doubt.
-    write.start().catch(() => {});
+    // Nobody waits for the write: the read fails with it, and without the doubt.
     const reading = read.start<Reply>();
     connection.queue(write, since);
     connection.send(read, since);

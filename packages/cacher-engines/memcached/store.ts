@@ -19,7 +19,15 @@ export interface Route {
   clear(): Promise<unknown>;
 }
 
-const isStored = (status: string): boolean => status === "STORED";
+function storing(
+  verb: Verb,
+  key: string,
+  text: string,
+  ttlMs: number,
+): KeyCall {
+  const line = storageLine(text, 0, toExptime(ttlMs / 1000), Infinity);
+  return new KeyCall(verb, key, line, text);
+}
 
 /** One key space on Memcached, in the classic text commands wherever they do. */
 export class MemcachedStore implements Store {
@@ -34,36 +42,31 @@ export class MemcachedStore implements Store {
     return this.#run(new KeyCall("get", key));
   }
 
-  async peek(key: string): Promise<Versioned | undefined> {
-    const found = await this.#run<Versioned | undefined>(
-      new KeyCall("gets", key),
-    );
-    if (!found?.revision.endsWith(".0")) return found;
-    throw new CodedError(
-      "OPERATION_NOT_SUPPORTED",
-      "This server gives no CAS ids, so it cannot write conditionally: start memcached without -C",
-    );
+  peek(key: string): Promise<Versioned | undefined> {
+    return this.#run(new KeyCall("gets", key));
   }
 
   set(key: string, text: string, ttlMs: number): Promise<unknown> {
-    return this.#store("set", key, text, toExptime(ttlMs / 1000));
+    return this.#run(storing("set", key, text, ttlMs));
   }
 
   add(key: string, text: string, ttlMs: number): Promise<boolean> {
-    return this.#store("add", key, text, toExptime(ttlMs / 1000))
-      .then(isStored);
+    return this.#run(storing("add", key, text, ttlMs));
   }
 
-  async swap(
+  swap(
     key: string,
     revision: string,
     text: string,
     ttlMs: number,
   ): Promise<boolean> {
-    const left = ttlMs === KEEP ? await this.ttl(key) : ttlMs;
-    if (left === undefined) return false;
-    const exptime = left === Infinity ? 0 : toExptime(left / 1000);
-    return this.#cas(key, revision, text, exptime);
+    if (ttlMs !== KEEP) {
+      return this.#cas(key, revision, text, toExptime(ttlMs / 1000));
+    }
+    return this.ttl(key).then((left) =>
+      left !== undefined &&
+      this.swap(key, revision, text, left === Infinity ? 0 : left)
+    );
   }
 
   remove(key: string, revision: string): Promise<boolean> {
@@ -71,21 +74,15 @@ export class MemcachedStore implements Store {
   }
 
   delete(key: string): Promise<boolean> {
-    return this.#run<string>(new KeyCall("delete", key))
-      .then((status) => status === "DELETED");
+    return this.#run(new KeyCall("delete", key));
   }
 
-  async count(
-    key: string,
-    by: number,
-    ttlMs: number,
-  ): Promise<number | undefined> {
+  count(key: string, by: number, ttlMs: number): Promise<number | undefined> {
+    const call = new KeyCall(by < 0 ? "decr" : "incr", key, ` ${Math.abs(by)}`);
     // Both at once, so that a new counter costs no second round trip. If the
     // first fails so does the second, which says what matters.
-    this.#store("add", key, "0", toExptime(ttlMs / 1000)).catch(() => {});
-    const call = new KeyCall(by < 0 ? "decr" : "incr", key, ` ${Math.abs(by)}`);
-    const total = parseInt(await this.#run(call));
-    return Number.isNaN(total) ? undefined : total;
+    call.opener = storing("add", key, "0", ttlMs);
+    return this.#run(call);
   }
 
   async ttl(key: string): Promise<number | undefined> {
@@ -106,7 +103,7 @@ export class MemcachedStore implements Store {
     await this.#route().clear();
   }
 
-  async #cas(
+  #cas(
     key: string,
     revision: string,
     text: string,
@@ -114,21 +111,13 @@ export class MemcachedStore implements Store {
   ): Promise<boolean> {
     // A revision is the caller's text, and must not reach the command unchecked.
     const [version, cas = "", ...extra] = revision.split(".");
-    if (!isUint64(version) || !isUint64(cas) || extra.length > 0) return false;
+    if (!isUint64(version) || !isUint64(cas) || extra.length > 0) {
+      return Promise.resolve(false);
+    }
     const line = storageLine(text, 0, exptime, Infinity, cas);
     const call = new KeyCall("cas", key, line, text);
     call.onlyUnder = version;
-    return isStored(await this.#run(call));
-  }
-
-  #store(
-    verb: Verb,
-    key: string,
-    text: string,
-    exptime: number,
-  ): Promise<string> {
-    const line = storageLine(text, 0, exptime, Infinity);
-    return this.#run(new KeyCall(verb, key, line, text));
+    return this.#run(call);
   }
 
   #run<T>(call: KeyCall): Promise<T> {

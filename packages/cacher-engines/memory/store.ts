@@ -1,6 +1,6 @@
+import { detach, textBytes } from "@tundralibs/compat/runtime";
 import type { Stored } from "../core/entry.ts";
 import { CacherEngineError } from "../core/errors.ts";
-import { detach, textBytes } from "../core/snapshot.ts";
 import {
   KEEP,
   type KeyPage,

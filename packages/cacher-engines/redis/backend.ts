@@ -25,6 +25,7 @@ export class RedisBackend implements Backend {
     return library.store((Class) => this.#open(Class).store(name, area), [
       "getMany",
       "touch",
+      "peekOrAdd",
     ]);
   }
 

@@ -31,20 +31,38 @@ export const HEADS: string = lua(`
  * if new. Gives each total, the error of a read, or nil if there can be none.
  */
 export const COUNTS: string = lua(`
-  local totals = {}
+  local olds, now, totals = redis.call('MGET', unpack(KEYS)), {}, {}
   for i, key in ipairs(KEYS) do
-    local old, life, total = redis.pcall('GET', key), ARGV[2 * i], false
+    local old, by, total = now[key] or olds[i] or redis.pcall('GET', key), ARGV[2 * i - 1], false
+    local start = type(old) == 'number' and old or not old and 0
+      or type(old) == 'string' and (old == '0' or old:find('^[1-9]%d*$')) and old + 0
     if type(old) == 'table' then total = old
-    elseif not old or old:find('^%d+$') and old + 0 < 2^53 then
-      total = math.max(0, (old or 0) + ARGV[2 * i - 1])
-      local digits = string.format('%.0f', total)
-      if total >= 2^53 then total = false
-      elseif old or life == '0' then redis.call('SET', key, digits, 'KEEPTTL')
-      else redis.call('SET', key, digits, 'PX', life) end
+    elseif start and start < 2^53 and start + by < 2^53 then
+      total = math.max(0, start + by)
+      now[key] = total
+      if not old and ARGV[2 * i] ~= '0' then redis.call('SET', key, 0, 'PX', ARGV[2 * i]) end
+      if total > 0 then redis.call('INCRBY', key, by) else redis.call('SET', key, 0, 'KEEPTTL') end
     end
     totals[i] = total
   end
   return totals
+`);
+
+/**
+ * Sets each key that holds a given value. ARGV has each one's old value, its new
+ * one, then its lifetime: 0 for none, or -1 to keep it.
+ */
+export const SWAPS: string = lua(`
+  local done = {}
+  for i, key in ipairs(KEYS) do
+    local old, new, life = redis.pcall('GET', key), ARGV[3 * i - 1], ARGV[3 * i]
+    if type(old) == 'table' then done[i] = old
+    elseif old ~= ARGV[3 * i - 2] then done[i] = false
+    elseif life == '0' then done[i] = redis.call('SET', key, new)
+    elseif life == '-1' then done[i] = redis.call('SET', key, new, 'KEEPTTL')
+    else done[i] = redis.call('SET', key, new, 'PX', life) end
+  end
+  return done
 `);
 
 /** Runs the command in ARGV on the key, and says whether there is one. */

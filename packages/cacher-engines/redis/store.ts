@@ -2,6 +2,7 @@ import { Buffer, isUtf8 } from "node:buffer";
 import {
   Command,
   type Kind,
+  MAX_MERGED,
   type RedisSettings,
   type Router,
   type Word,
@@ -25,31 +26,36 @@ import * as scripts from "./scripts.ts";
 // A revision is the stored bytes: as text, or in Base64 if they are not UTF-8.
 const TEXT = "t";
 const BYTES = "x";
-// One command on more keys would keep the server from other clients.
-const MAX_MGET = 1000;
 
 const DONE: Kind<boolean> = { writes: true, read: Boolean };
 const COUNT: Kind<number | undefined> = {
   writes: true,
-  merge(commands): Word[] {
-    const words = ["EVAL", scripts.COUNTS, ...numberedKeys(commands)];
-    for (const command of commands) words.push(...command.words as Word[]);
-    return words;
-  },
+  merge: (commands) => inOneScript("EVAL", scripts.COUNTS, commands),
   read: orUndefined,
+};
+const SWAP: Kind<boolean> = {
+  ...DONE,
+  merge: (commands) => inOneScript("EVAL", scripts.SWAPS, commands),
 };
 const TOUCH: Kind<boolean | undefined> = {
   writes: true,
   read: (reply: number | null) => reply === null ? undefined : reply > 0,
 };
 const HEAD: Kind<string | undefined> = {
-  merge: (commands) => ["EVAL_RO", scripts.HEADS, ...numberedKeys(commands)],
+  merge: (commands) => inOneScript("EVAL_RO", scripts.HEADS, commands),
   read: orUndefined,
 };
 const TTL: Kind<number | undefined> = { read: readTTL };
 
-function numberedKeys(commands: readonly Command[]): Word[] {
-  return [String(commands.length), ...commands.map(({ key }) => key)];
+function inOneScript(
+  verb: string,
+  script: string,
+  commands: readonly Command[],
+): Word[] {
+  const all: Word[] = [verb, script, String(commands.length)];
+  for (const { key } of commands) all.push(key);
+  for (const { words = [] } of commands) all.push(...words as Word[]);
+  return all;
 }
 
 function toBytes(revision: string): Word {
@@ -62,6 +68,7 @@ export class Reads {
   readonly get: Kind<string | undefined>;
   readonly getMany: Kind<(string | undefined)[]>;
   readonly peek: Kind<Versioned | undefined>;
+  readonly peekOrAdd: Kind<Versioned | undefined>;
 
   constructor(maxBytes: number) {
     const read = (text: string | null): string | undefined =>
@@ -82,6 +89,7 @@ export class Reads {
         return { stored, revision };
       },
     };
+    this.peekOrAdd = { ...this.peek, writes: true };
   }
 }
 
@@ -118,7 +126,7 @@ export class RedisStore implements Store {
   }
 
   getMany(keys: readonly string[]): Awaitable<(Stored | undefined)[]> {
-    if (this.#cluster || keys.length === 0 || keys.length > MAX_MGET) {
+    if (this.#cluster || keys.length === 0 || keys.length > MAX_MERGED) {
       return each(keys, (key) => this.get(key));
     }
     const words = ["MGET", ...keys.map((key) => this.#keys.encode(key))];
@@ -153,6 +161,24 @@ export class RedisStore implements Store {
     return this.#run(DONE, at, words);
   }
 
+  peekOrAdd(
+    key: string,
+    stored: Stored,
+    ttlMs: number,
+  ): Promise<Versioned | undefined> {
+    const at = this.#keys.encode(key);
+    const words = [
+      "SET",
+      at,
+      stored as string,
+      "NX",
+      "GET",
+      ...lifetime(ttlMs),
+    ];
+    return this.#run(this.#reads.peekOrAdd, at, words)
+      .then((found) => found ?? { stored, revision: TEXT + stored });
+  }
+
   swap(
     key: string,
     revision: string,
@@ -160,8 +186,11 @@ export class RedisStore implements Store {
     ttlMs: number,
   ): Promise<boolean> {
     const at = this.#keys.encode(key);
-    const rest = [stored as string, ...lifetime(ttlMs)];
-    const words = scripts.setIfEqual(at, toBytes(revision), rest);
+    const [old, text] = [toBytes(revision), stored as string];
+    if (this.#router().any.connection.server?.setIfEqual === false) {
+      return this.#run(SWAP, at, [old, text, String(ttlMs)], at.length);
+    }
+    const words = scripts.setIfEqual(at, old, [text, ...lifetime(ttlMs)]);
     return this.#run(DONE, at, words, revision.length + stored.length);
   }
 

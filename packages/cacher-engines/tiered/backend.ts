@@ -4,7 +4,15 @@ import type { Space } from "../core/space.ts";
 import type { Area, Backend, BackendEvents, Store } from "../core/store.ts";
 import { Copies } from "./copies.ts";
 
-const WRITES = ["set", "delete", "add", "swap", "remove", "count"] as const;
+const WRITES = [
+  "set",
+  "delete",
+  "add",
+  "peekOrAdd",
+  "swap",
+  "remove",
+  "count",
+] as const;
 const READS = ["peek", "ttl", "scan", "extend"] as const;
 
 /** How long `init` gives the server's news to start. Reads work without it. */

@@ -29,4 +29,5 @@ export {
   refuseUnknown,
   show,
 } from "./settings.ts";
+export { detach, mayBeView, textBytes } from "./strings.ts";
 export { afterIO, afterMicrotasks, backOff, inBackground } from "./timers.ts";

@@ -52,10 +52,11 @@ export class Batch {
     if (joins) last.joined = true;
     if (repeats && this.#lead && last.prefix === prefix) return this.#lead;
     const start = joins ? "" : last ? `\r\n${verb}` : verb;
+    this.#lead = undefined;
+    if (!command.key && !prefix) return start;
+    if (!repeats) return `${start} ${prefix}`;
     // Joined, so as to be one flat string and not three more pieces each time.
-    const lead = command.key || prefix ? [start, prefix].join(" ") : start;
-    this.#lead = repeats ? lead : undefined;
-    return lead;
+    return this.#lead = [start, prefix].join(" ");
   }
 
   #addBytes(before: string, bytes: Uint8Array): void {

@@ -2,12 +2,17 @@ import { byteLength, CodedError } from "@tundralibs/compat/runtime";
 import { type Budget, outcomeUnknown, tooLarge } from "../limits.ts";
 import { Command, type Reply } from "./command.ts";
 
-/** A command whose caller waits on a promise. */
+/** A command whose caller, if it has one, waits on a promise. */
 export class Call extends Command {
-  #resolve!: (reply: Reply) => void;
-  #reject!: (error: CodedError) => void;
+  #resolve?: (reply: Reply) => void;
+  #reject?: (error: CodedError) => void;
   #budget?: Budget;
   #size = 0;
+
+  /** Whether anyone has asked for its promise. */
+  get awaited(): boolean {
+    return this.#resolve !== undefined;
+  }
 
   /**
    * Gives the promise, and takes room in `budget` until that settles.
@@ -27,14 +32,14 @@ export class Call extends Command {
   /** Resolves the promise, or rejects it if the server refused. */
   answer(reply: Reply): void {
     this.#budget?.release(this.#size);
-    if (reply instanceof CodedError) this.#reject(reply);
-    else this.#resolve(reply);
+    if (reply instanceof CodedError) this.#reject?.(reply);
+    else this.#resolve?.(reply);
   }
 
   /** Rejects the promise. */
   fail(error: CodedError, sent: boolean): void {
     this.#budget?.release(this.#size);
-    this.#reject(sent && this.writes ? outcomeUnknown(error) : error);
+    this.#reject?.(sent && this.writes ? outcomeUnknown(error) : error);
   }
 }
 

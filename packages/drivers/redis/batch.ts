@@ -3,6 +3,9 @@ import { type Command, Merged } from "./command.ts";
 import type { Session } from "./session.ts";
 import { toRESP, type Word } from "./wire.ts";
 
+/** One command on more keys would keep the server from other clients. */
+export const MAX_MERGED = 1000;
+
 /** Commands that share a write and a deadline. */
 export class Batch implements Ticket {
   since: number;
@@ -38,7 +41,10 @@ export class Batch implements Ticket {
       this.commands.push(command);
       return;
     }
-    if (!merging || this.#merged?.kind !== kind) {
+    if (
+      !merging || this.#merged?.kind !== kind ||
+      this.#merged.members.length >= MAX_MERGED
+    ) {
       this.commands.push(this.#merged = new Merged(kind, ""));
     }
     this.#merged!.members.push(command);

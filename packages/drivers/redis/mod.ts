@@ -19,6 +19,7 @@ import { ClusterRouter } from "./cluster.ts";
 import type { RedisSettings } from "./options.ts";
 import { type Router, SingleRouter } from "./router.ts";
 
+export { MAX_MERGED } from "./batch.ts";
 export { isMisrouted } from "./cluster.ts";
 export { Command, type Kind, Multi, PROBE, type Words } from "./command.ts";
 export {
