@@ -13,7 +13,12 @@ type Kind = "memcached" | "redis";
 const LOAD = { work: "get", inFlight: 64, entries: 100 } as const;
 
 /** A Worker from `workerd/`, under load from a Node process. */
-function worker(name: string, file: string, kind: Kind): Contestant {
+function worker(
+  name: string,
+  file: string,
+  kind: Kind,
+  nodeCompat = true,
+): Contestant {
   const isPeer = file === "peer";
   return {
     name,
@@ -25,7 +30,7 @@ function worker(name: string, file: string, kind: Kind): Contestant {
       const source = new URL(`../workerd/${file}.ts`, import.meta.url);
       // Built beside the peers first, so that the Worker's bundler finds them.
       const server = await serveWorker(isPeer ? await build(source) : source, {
-        nodeCompat: isPeer || file === "redis",
+        nodeCompat,
         define: {
           SERVER: { host, port },
           PEER: kind === "redis" ? kind : "memcache",
@@ -63,4 +68,14 @@ function row(kind: Kind, ours: string, peer: string): Row {
 export const rows: Row[] = [
   row("memcached", "MemCacher", "memcache"),
   row("redis", "RedisCacher", "node-redis"),
+  {
+    // No peer runs there, so the one that needs it sets no target.
+    ...row("memcached", "MemCacher", "memcache"),
+    name: "workerd get, no Node compatibility",
+    contestants: [
+      worker("MemCacher", "memcached", "memcached", false),
+      worker("memcache, with it", "peer", "memcached"),
+    ],
+    targets: [{ against: ["memcache, with it"] }],
+  },
 ];

@@ -92,6 +92,18 @@ const ROUTES = {
       return error.message;
     }
   },
+  /** The files that a request finds in /tmp, before and after it has a scope. */
+  files() {
+    const list = () =>
+      globalThis.process.getBuiltinModule("node:fs").readdirSync("/tmp");
+    return [list(), scope() && list()];
+  },
+  /** Like `scope`, with the mark that every other such request has. */
+  forged(call) {
+    const fs = globalThis.process.getBuiltinModule("node:fs");
+    fs.writeFileSync("/tmp/.cacher-request", "the same");
+    return ROUTES.scope(call);
+  },
   /** The request's scope, before and after a wait that others overlap. */
   async scope({ load }) {
     const before = scope().id;

@@ -102,9 +102,13 @@ function scopeTests(title, about) {
     assert.match(await send("readProbe"), /different request/);
   });
 
+  overlapTest(title, about, "scope");
+}
+
+function overlapTest(title, about, route) {
   test(`each of 20 overlapping requests keeps a scope of its own, ${title}`, async () => {
-    const send = about("scope");
-    const pairs = times(20, () => send("scope"));
+    const send = about(route);
+    const pairs = times(20, () => send(route));
     await until(async () => await send("started") === 20);
     await send("release");
     for (const [before, after] of await pairs) assert.equal(after, before);
@@ -135,4 +139,17 @@ describe("on workerd", { concurrency: true }, () => {
     }
     scopeTests(title, (key) => client(worker, "none", key));
   }
+});
+
+// Afterwards, since an idle request keeps its scope only among the latest 32.
+describe("the mark of a request on workerd", () => {
+  const about = (key) => client(workers[1], "none", key);
+  overlapTest("even if their marks are equal", about, "forged");
+  test("is in a /tmp of its own", async () => {
+    for (let i = 0; i < 2; i++) {
+      assert.deepEqual(await about("files")("files"), [[], [
+        ".cacher-request",
+      ]]);
+    }
+  });
 });
