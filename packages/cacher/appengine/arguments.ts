@@ -1,4 +1,9 @@
-import { invalid, MAX_BATCH, readList } from "@tundralibs/cacher-engines";
+import {
+  configured,
+  invalid,
+  MAX_BATCH,
+  readList,
+} from "@tundralibs/cacher-engines";
 import {
   encodeWTF8,
   readNumber,
@@ -8,22 +13,25 @@ import {
 import type { ItemKey, KeyOptions, Mapping, PrefixOptions } from "./types.ts";
 
 const INVALID = "OPERATION_INVALID_PARAMS";
+const TIME = { min: 0, max: 2 ** 32 - 1 };
+const MAX_UINT64 = 2n ** 64n - 1n;
 
 function readText(name: string, value: unknown): string {
   if (typeof value === "string") return value;
   throw invalid(`${name} must be a string, but is ${show(value)}`);
 }
 
-/**
- * Checks a call's options, and gives what turns its keys into the protocol's.
- * `own` names the options that it takes besides `namespace` and `keyPrefix`.
- */
+/** The options of a call that takes `own` besides `namespace` and `keyPrefix`. */
+export function optionsWith(...own: string[]): readonly string[] {
+  return ["namespace", "keyPrefix", ...own];
+}
+
+/** Checks a call's options, and gives what turns its keys into the protocol's. */
 export function readScope(
   options: KeyOptions & PrefixOptions,
-  ...own: string[]
+  known: readonly string[],
 ): (key: string) => ItemKey {
-  const known = ["namespace", "keyPrefix", ...own];
-  refuseUnknown("this call", options, known, INVALID);
+  configured(() => refuseUnknown("this call", options, known, INVALID));
   const namespace = readText("namespace", options.namespace ?? "");
   const prefix = readText("keyPrefix", options.keyPrefix ?? "");
   return (key) => ({
@@ -51,7 +59,7 @@ export function readPairs<T>(mapping: Mapping<T>): (readonly [string, T])[] {
 
 /** A lifetime or a lock time, within the protocol's 32 bits. */
 export function readTime(name: string, time: unknown = 0): number {
-  return readNumber(name, time, { min: 0, max: 2 ** 32 - 1 }, INVALID);
+  return configured(() => readNumber(name, time, TIME, INVALID));
 }
 
 /** A whole number of at most 64 bits, not negative unless `signed`. */
@@ -62,8 +70,8 @@ export function readInteger(
 ): bigint {
   if (typeof value === "bigint" || Number.isSafeInteger(value)) {
     const integer = BigInt(value as number | bigint);
-    const least = signed ? 1n - 2n ** 64n : 0n;
-    if (integer >= least && integer < 2n ** 64n) return integer;
+    const size = signed && integer < 0n ? -integer : integer;
+    if (size >= 0n && size <= MAX_UINT64) return integer;
   }
   throw invalid(
     `${name} must be a whole number from ${

@@ -1,8 +1,8 @@
-import { configured } from "@tundralibs/cacher-engines";
 import { checkCache } from "../checks.ts";
 import type { AbstractEngine, MemCacher } from "../engines.ts";
 import { CacherEngineError } from "../errors.ts";
 import {
+  optionsWith,
   readBatch,
   readInteger,
   readPairs,
@@ -11,11 +11,14 @@ import {
 } from "./arguments.ts";
 import { AppEngineItems } from "./items.ts";
 import type {
+  Count,
   DeleteOptions,
+  Item,
   KeyOptions,
   Mapping,
   MemcacheStats,
   OffsetOptions,
+  Payload,
   Policy,
   PrefixOptions,
   StoreOptions,
@@ -27,6 +30,29 @@ import { toPayload, toValue } from "./values.ts";
 export const DELETE_ITEM_MISSING = 1;
 /** What `delete` gives if it removed a value. */
 export const DELETE_SUCCESSFUL = 2;
+
+const READ = optionsWith();
+const STORE = optionsWith("time");
+const DELETE = optionsWith("seconds");
+const OFFSET = optionsWith("initialValue");
+
+function withCasId<T>(item: Item): WithCasId<T> {
+  return { value: toValue(item) as T, casId: item.casId };
+}
+
+function toPolicy(casId: unknown): Policy {
+  return { casId: readInteger("The casId from gets", casId) };
+}
+
+function readInitial({ initialValue }: OffsetOptions): Payload | undefined {
+  if (initialValue === undefined) return undefined;
+  readInteger("initialValue", initialValue);
+  return toPayload(initialValue);
+}
+
+function toNumber(count: Count): bigint | undefined {
+  return typeof count === "bigint" ? count : undefined;
+}
 
 /**
  * App Engine's Memcache client. The calls and results are those of Google's
@@ -63,17 +89,17 @@ export class AppEngineMemcache {
   /** Reads a value. A miss is `undefined`. */
   async get<T = unknown>(
     key: string,
-    options?: KeyOptions,
+    options: KeyOptions = {},
   ): Promise<T | undefined> {
-    return (await this.gets<T>(key, options))?.value;
+    return await this.items.read(readScope(options, READ)(key), toValue) as T;
   }
 
   /** Reads a value with the id that `cas` needs. */
   async gets<T = unknown>(
     key: string,
-    options?: KeyOptions,
+    options: KeyOptions = {},
   ): Promise<WithCasId<T> | undefined> {
-    return (await this.getsMulti<T>([key], options)).get(key);
+    return await this.items.read(readScope(options, READ)(key), withCasId<T>);
   }
 
   /** Reads values. Misses are left out. */
@@ -91,42 +117,30 @@ export class AppEngineMemcache {
     options: KeyOptions & PrefixOptions = {},
   ): Promise<Map<string, WithCasId<T>>> {
     const list = readBatch(keys);
-    const locate = configured(() => readScope(options));
+    const locate = readScope(options, READ);
     const items = await this.items.get(list.map(locate));
     return new Map(
-      items.flatMap((item, i) =>
-        item
-          ? [[list[i], { value: toValue(item) as T, casId: item.casId }]]
-          : []
-      ),
+      items.flatMap((item, i) => item ? [[list[i], withCasId<T>(item)]] : []),
     );
   }
 
   /** Writes a value, and ends any delete lock. */
-  async set(
-    key: string,
-    value: unknown,
-    options?: StoreOptions,
-  ): Promise<boolean> {
-    return (await this.setMulti([[key, value]], options)).length === 0;
+  set(key: string, value: unknown, options?: StoreOptions): Promise<boolean> {
+    return this.#storeOne(key, value, "SET", options);
   }
 
   /** Writes only if the key has no value and no delete lock. */
-  async add(
-    key: string,
-    value: unknown,
-    options?: StoreOptions,
-  ): Promise<boolean> {
-    return (await this.addMulti([[key, value]], options)).length === 0;
+  add(key: string, value: unknown, options?: StoreOptions): Promise<boolean> {
+    return this.#storeOne(key, value, "ADD", options);
   }
 
   /** Writes only if the key has a value. */
-  async replace(
+  replace(
     key: string,
     value: unknown,
     options?: StoreOptions,
   ): Promise<boolean> {
-    return (await this.replaceMulti([[key, value]], options)).length === 0;
+    return this.#storeOne(key, value, "REPLACE", options);
   }
 
   /** Writes only if the value is unchanged since `gets` gave `casId`. */
@@ -136,8 +150,7 @@ export class AppEngineMemcache {
     casId: bigint,
     options?: StoreOptions,
   ): Promise<boolean> {
-    const left = await this.casMulti([[key, { value, casId }]], options);
-    return left.length === 0;
+    return await this.#storeOne(key, value, toPolicy(casId), options);
   }
 
   /** `set` for each pair. Gives the keys that were not stored. */
@@ -169,10 +182,11 @@ export class AppEngineMemcache {
     mapping: Mapping<WithCasId>,
     options?: StoreOptions & PrefixOptions,
   ): Promise<string[]> {
-    return this.#store(mapping, (given) => {
-      const casId = readInteger("The casId from gets", given?.casId);
-      return [given.value, { casId }];
-    }, options);
+    return this.#store(
+      mapping,
+      (given) => [given?.value, toPolicy(given?.casId)],
+      options,
+    );
   }
 
   /** Removes a value. Gives `DELETE_SUCCESSFUL` or `DELETE_ITEM_MISSING`. */
@@ -237,12 +251,8 @@ export class AppEngineMemcache {
     deltas: Mapping<number | bigint>,
     options: OffsetOptions & PrefixOptions = {},
   ): Promise<Map<string, bigint | undefined>> {
-    const locate = configured(() => readScope(options, "initialValue"));
-    const { initialValue } = options;
-    if (initialValue !== undefined) readInteger("initialValue", initialValue);
-    const initial = initialValue === undefined
-      ? undefined
-      : toPayload(initialValue);
+    const locate = readScope(options, OFFSET);
+    const initial = readInitial(options);
     const pairs = readPairs(deltas);
     const steps = pairs.map(([key, delta]) =>
       [locate(key), readInteger("A delta", delta, true), initial] as const
@@ -250,10 +260,7 @@ export class AppEngineMemcache {
     const counts = await Promise.all(
       steps.map((step) => this.items.offset(...step)),
     );
-    return new Map(counts.map((count, i) => [
-      pairs[i][0],
-      typeof count === "bigint" ? count : undefined,
-    ]));
+    return new Map(counts.map((count, i) => [pairs[i][0], toNumber(count)]));
   }
 
   /** Removes this application's values, in every namespace, and resets the counts. */
@@ -281,20 +288,30 @@ export class AppEngineMemcache {
     });
   }
 
+  async #storeOne(
+    key: string,
+    value: unknown,
+    policy: Policy,
+    options: StoreOptions = {},
+  ): Promise<boolean> {
+    const at = readScope(options, STORE)(key);
+    const time = readTime("time", options.time);
+    return await this.items.store(at, toPayload(value), time, policy) ===
+      "STORED";
+  }
+
   async #store<T>(
     mapping: Mapping<T>,
     read: (given: T) => [value: unknown, policy: Policy],
     options: StoreOptions = {},
   ): Promise<string[]> {
     const pairs = readPairs(mapping);
+    const locate = readScope(options, STORE);
+    const time = readTime("time", options.time);
     // All are checked before any is sent, so that bad input stores nothing.
-    const writes = configured(() => {
-      const locate = readScope(options, "time");
-      const time = readTime("time", options.time);
-      return pairs.map(([key, given]) => {
-        const [value, policy] = read(given);
-        return [locate(key), toPayload(value), time, policy] as const;
-      });
+    const writes = pairs.map(([key, given]) => {
+      const [value, policy] = read(given);
+      return [locate(key), toPayload(value), time, policy] as const;
     });
     const statuses = await Promise.all(
       writes.map((write) => this.items.store(...write)),
@@ -306,8 +323,8 @@ export class AppEngineMemcache {
     keys: Iterable<string>,
     options: DeleteOptions = {},
   ): Promise<boolean[]> {
-    const locate = configured(() => readScope(options, "seconds"));
-    const seconds = configured(() => readTime("seconds", options.seconds));
+    const locate = readScope(options, DELETE);
+    const seconds = readTime("seconds", options.seconds);
     return Promise.all(
       readBatch(keys).map(locate).map((key) => this.items.delete(key, seconds)),
     );
@@ -317,14 +334,16 @@ export class AppEngineMemcache {
     keys: string | readonly string[],
     sign: bigint,
     delta: number | bigint,
-    options?: OffsetOptions,
+    options: OffsetOptions = {},
   ): Promise<unknown> {
     const offset = sign * readInteger("delta", delta);
-    const list: readonly string[] = Array.isArray(keys) ? keys : [keys];
-    const counts = await this.offsetMulti(
-      list.map((key) => [key, offset] as const),
-      options,
-    );
-    return typeof keys === "string" ? counts.get(keys) : counts;
+    if (Array.isArray(keys)) {
+      return this.offsetMulti(
+        keys.map((key) => [key, offset] as const),
+        options,
+      );
+    }
+    const at = readScope(options, OFFSET)(keys as string);
+    return toNumber(await this.items.offset(at, offset, readInitial(options)));
   }
 }

@@ -53,13 +53,16 @@ export function lifetime(expiresAt: number): SetOptions {
   return { expiry: expiresAt && left + 1 };
 }
 
-/** What the engine gave, if that is an item or a lock whose time is not up. */
+/**
+ * What the engine gave, if that is an item or a lock whose time is not up. Its
+ * bytes may share their buffer with others.
+ */
 export function unexpired(stored: unknown): Item | undefined {
   if (!Array.isArray(stored) || stored[0] !== ITEM) return undefined;
   const [, base64, flags, id, writtenAt, expiresAt, locked] =
     stored as StoredItem;
   if (expiresAt !== 0 && expiresAt <= Date.now()) return undefined;
-  const data = new Uint8Array(fromBase64(base64));
+  const data = fromBase64(base64);
   return { data, flags, casId: BigInt(id), writtenAt, expiresAt, locked };
 }
 
@@ -71,6 +74,11 @@ export function live(stored: unknown): Item | undefined {
 /** The item, unless it is a delete lock. */
 export function unlocked(item?: Item): Item | undefined {
   return item?.locked ? undefined : item;
+}
+
+/** The item with bytes of its own, which a caller may keep. */
+export function owned(item?: Item): Item | undefined {
+  return item && { ...item, data: new Uint8Array(item.data) };
 }
 
 /** Refuses a value over App Engine's limit. */

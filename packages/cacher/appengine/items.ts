@@ -1,4 +1,4 @@
-import { decodeText, encodeText } from "@tundralibs/compat/runtime";
+import { decodeText, encodeWTF8 } from "@tundralibs/compat/runtime";
 import type { AbstractEngine } from "../engines.ts";
 import { takeCensus } from "./census.ts";
 import {
@@ -7,6 +7,7 @@ import {
   lifetime,
   live,
   makeItem,
+  owned,
   toExpiresAt,
   toStored,
   unexpired,
@@ -37,7 +38,8 @@ function readCount(data: Uint8Array): bigint | undefined {
   if (data.length > 20) return undefined;
   const digits = decodeText(data);
   if (!/^\d+$/.test(digits)) return undefined;
-  return BigInt(digits) < 2n ** 64n ? BigInt(digits) : undefined;
+  const count = BigInt(digits);
+  return count < 2n ** 64n ? count : undefined;
 }
 
 /**
@@ -56,17 +58,21 @@ export class AppEngineItems {
 
   /** Reads items, in the order of their keys. */
   async get(keys: readonly ItemKey[]): Promise<(Item | undefined)[]> {
-    const items = (await this.peek(keys)).map(unlocked);
-    for (const item of items) {
-      this.#reads[item ? "hits" : "misses"]++;
-      this.#reads.byteHits += item?.data.length ?? 0;
-    }
-    return items;
+    return (await this.peek(keys)).map((item) => this.#counted(unlocked(item)));
+  }
+
+  /** Reads one item, and gives what `open` makes of it. `open` must not keep its bytes. */
+  read<T>(key: ItemKey, open: (item: Item) => T): Promise<T | undefined> {
+    return this.#cache.get(toEngineKey(key)).then((stored) => {
+      const item = this.#counted(live(stored));
+      return item && open(item);
+    });
   }
 
   /** Like `get`, but gives delete locks too, and counts nothing. */
   async peek(keys: readonly ItemKey[]): Promise<(Item | undefined)[]> {
-    return (await this.#cache.getMany(keys.map(toEngineKey))).map(unexpired);
+    const found = await this.#cache.getMany(keys.map(toEngineKey));
+    return found.map((stored) => owned(unexpired(stored)));
   }
 
   /** Writes an item if `policy` allows it. */
@@ -136,7 +142,7 @@ export class AppEngineItems {
         return written = undefined;
       }
       count = old + delta < 0n ? 0n : BigInt.asUintN(64, old + delta);
-      const data = encodeText(String(count));
+      const data = encodeWTF8(String(count));
       written = makeItem(
         { data, flags: from!.flags },
         item?.expiresAt ?? 0,
@@ -157,6 +163,13 @@ export class AppEngineItems {
   async stats(): Promise<MemcacheStats> {
     const census = await takeCensus(this.#cache);
     return { ...this.#reads, ...census };
+  }
+
+  #counted(item?: Item): Item | undefined {
+    if (item) this.#reads.hits++;
+    else this.#reads.misses++;
+    this.#reads.byteHits += item?.data.length ?? 0;
+    return item;
   }
 
   // `keepTTL` would save this write, but twemproxy and older servers cannot

@@ -11,7 +11,7 @@ const MAX_KEY_BYTES = 250;
 export function toEngineKey({ namespace, key }: ItemKey): string {
   const name = key.length > MAX_KEY_BYTES
     ? bytesToHex(sha1(key))
-    : String.fromCharCode(...key);
+    : Reflect.apply(String.fromCharCode, undefined, key);
   // The length keeps a ":" in a namespace from passing for the separator.
   return `${namespace.length}:${namespace}:${name}`;
 }

@@ -1,5 +1,9 @@
-import { decodeValue, encodeValue } from "@tundralibs/cacher-engines";
-import { decodeExactly, encodeText } from "@tundralibs/compat/runtime";
+import {
+  configured,
+  decodeValue,
+  encodeValue,
+} from "@tundralibs/cacher-engines";
+import { decodeExactly, encodeWTF8 } from "@tundralibs/compat/runtime";
 import { checkSize } from "./entry.ts";
 import type { Payload } from "./types.ts";
 
@@ -7,6 +11,7 @@ import type { Payload } from "./types.ts";
 // whose 2 is a pickle.
 const TYPE_MASK = 7;
 const [BYTES, TEXT, INT, LONG, BOOL, OTHER] = [0, 1, 3, 4, 5, 6];
+const TEXT_TYPES = [TEXT, INT, LONG, BOOL, OTHER];
 
 // Stops the encoder early. `checkSize` has the limit that users meet.
 const MAX_WALKED_BYTES = 2 ** 24;
@@ -18,7 +23,10 @@ function describe(value: unknown): [flags: number, text: string] {
   if (Number.isSafeInteger(value) && !Object.is(value, -0)) {
     return [INT, String(value)];
   }
-  return [OTHER, encodeValue(value, MAX_WALKED_BYTES, false) as string];
+  return [
+    OTHER,
+    configured(() => encodeValue(value, MAX_WALKED_BYTES, false)) as string,
+  ];
 }
 
 /** A copy of a value as bytes, with its type in the flags. */
@@ -26,7 +34,7 @@ export function toPayload(value: unknown): Payload {
   const [flags, text] = value instanceof Uint8Array ? [BYTES] : describe(value);
   const data = text === undefined
     ? new Uint8Array(value as Uint8Array)
-    : encodeText(text);
+    : encodeWTF8(text);
   checkSize({ data, flags });
   return { data, flags };
 }
@@ -39,12 +47,14 @@ function toInteger(text: string, type: number): number | bigint | undefined {
 
 /** The value in a payload. Whatever else an SDK wrote, a pickle included, stays bytes. */
 export function toValue({ data, flags }: Payload): unknown {
-  const type = flags & TYPE_MASK;
-  if (![TEXT, INT, LONG, BOOL, OTHER].includes(type)) return data;
-  const text = decodeExactly(data);
-  if (text === undefined) return data;
-  if (type === TEXT) return text;
-  const value = type === OTHER ? decodeValue(text) : toInteger(text, type);
-  if (value === undefined) return data;
-  return type === BOOL ? value !== 0n : value;
+  const value = fromText(data, flags & TYPE_MASK);
+  return value === undefined ? new Uint8Array(data) : value;
+}
+
+function fromText(data: Uint8Array, type: number): unknown {
+  const text = TEXT_TYPES.includes(type) ? decodeExactly(data) : undefined;
+  if (text === undefined || type === TEXT) return text;
+  if (type === OTHER) return decodeValue(text);
+  const integer = toInteger(text, type);
+  return type === BOOL && integer !== undefined ? integer !== 0n : integer;
 }

@@ -43,9 +43,13 @@ export function decodeExactly(bytes: Uint8Array): string | undefined {
   }
 }
 
-/** Like UTF-8, but lone surrogates stay distinct instead of becoming U+FFFD. */
+/**
+ * Like UTF-8, but lone surrogates stay distinct instead of becoming U+FFFD. The
+ * bytes may share their buffer with others, so they are not for keeping.
+ */
 export function encodeWTF8(text: string): Uint8Array {
-  const bytes = encoder.encode(text);
+  const bytes = NodeBuffer?.from(text) ?? encoder.encode(text);
+  if (text.isWellFormed()) return bytes;
   let offset = 0;
   let from = 0;
   for (const { index } of text.matchAll(/\p{Surrogate}/gu)) {
@@ -69,6 +73,7 @@ export function toBuffer(bytes: ArrayBuffer): Uint8Array {
 
 /** Bytes as Base64. */
 export function toBase64(bytes: Uint8Array): string {
+  if (NodeBuffer?.isBuffer(bytes)) return bytes.toString("base64");
   const { buffer, byteOffset, length } = bytes;
   return NodeBuffer?.from(buffer, byteOffset, length).toString("base64") ??
     bytes.toBase64();
