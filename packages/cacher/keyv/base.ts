@@ -22,6 +22,12 @@ function isLive(kept: Kept | undefined): kept is Kept {
   return Array.isArray(kept) && Date.now() <= (kept[1] ?? Infinity);
 }
 
+function wrap({ value, expires }: KeyvEntry): [kept: Kept, expiry: number] {
+  return (expires ?? Infinity) === Infinity
+    ? [[value], 0]
+    : [[value, expires], outlasting(expires!)];
+}
+
 function unwrap<Value>(kept: Kept | undefined): Value | undefined {
   return isLive(kept) ? kept[0] as Value : undefined;
 }
@@ -105,15 +111,21 @@ export abstract class KeyvStoreBase extends Emitter {
     await this.#cache?.finalize();
   }
 
+  /** Writes an entry. */
+  protected async _write(entry: KeyvEntry): Promise<true> {
+    const [kept, expiry] = wrap(entry);
+    await this.cache.set(entry.key, kept, { expiry });
+    return true;
+  }
+
   /** Writes entries, in one batch for each lifetime. */
-  protected async _write(given: KeyvEntry[]): Promise<boolean[]> {
+  protected async _writeMany(given: KeyvEntry[]): Promise<boolean[]> {
     const batches = new Map<number, [string, Kept][]>();
     const latest = new Map(given.map((entry) => [entry.key, entry]));
-    for (const { key, value, expires } of latest.values()) {
-      const lasting = (expires ?? Infinity) === Infinity;
-      const expiry = lasting ? 0 : outlasting(expires!);
+    for (const entry of latest.values()) {
+      const [kept, expiry] = wrap(entry);
       if (!batches.has(expiry)) batches.set(expiry, []);
-      batches.get(expiry)!.push([key, lasting ? [value] : [value, expires]]);
+      batches.get(expiry)!.push([entry.key, kept]);
     }
     await Promise.all(
       [...batches].map(([expiry, batch]) =>

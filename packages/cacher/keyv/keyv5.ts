@@ -1,5 +1,10 @@
 import { KeyvStoreBase } from "./base.ts";
 
+function toExpires(ttl: number | undefined, now: number): number | undefined {
+  const ms = Number(ttl ?? 0);
+  return ms === 0 ? undefined : now + ms;
+}
+
 /**
  * A store for Keyv 5, and so for cache-manager, cacheable and NestJS.
  *
@@ -30,9 +35,8 @@ export class Keyv5Store extends KeyvStoreBase {
   }
 
   /** Writes a value for `ttl` milliseconds, or with none, for ever. */
-  async set(key: string, value: unknown, ttl?: number): Promise<boolean> {
-    await this.setMany([{ key, value, ttl }]);
-    return true;
+  set(key: string, value: unknown, ttl?: number): Promise<boolean> {
+    return this._write({ key, value, expires: toExpires(ttl, Date.now()) });
   }
 
   /** Writes values. Keyv's type says `void`, but it hands its caller this `boolean[]`. */
@@ -41,10 +45,13 @@ export class Keyv5Store extends KeyvStoreBase {
     // deno-lint-ignore no-explicit-any
   ): Promise<any> {
     const now = Date.now();
-    return this._write(entries.map(({ key, value, ttl }) => {
-      const ms = Number(ttl ?? 0);
-      return { key, value, expires: ms === 0 ? undefined : now + ms };
-    }));
+    return this._writeMany(
+      entries.map(({ key, value, ttl }) => ({
+        key,
+        value,
+        expires: toExpires(ttl, now),
+      })),
+    );
   }
 
   /** Removes values, and says whether every key held one. */

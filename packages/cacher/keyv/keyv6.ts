@@ -56,14 +56,13 @@ export class Keyv6Store extends KeyvStoreBase {
   }
 
   /** Writes a value until the Unix time `expires`, in milliseconds, or for ever. */
-  async set(key: string, value: unknown, expires?: number): Promise<boolean> {
-    await this._write([{ key, value, expires }]);
-    return true;
+  set(key: string, value: unknown, expires?: number): Promise<boolean> {
+    return this._write({ key, value, expires });
   }
 
   /** Writes values, each with its own expiry. */
   setMany(entries: KeyvEntry[]): Promise<boolean[]> {
-    return this._write(entries);
+    return this._writeMany(entries);
   }
 
   /** Removes values, and says of each key whether it held one. */
