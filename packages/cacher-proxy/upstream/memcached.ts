@@ -1,11 +1,10 @@
-import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
 import { encodeText } from "@tundralibs/compat/runtime";
 import {
   isLegalKey,
   MemcachedEngine,
   type MemcachedOptions,
 } from "@tundralibs/drivers/memcached";
+import { digest } from "@tundralibs/drivers/memcached/pipeline";
 import type { Key, ServerStats, Upstream, Write } from "./types.ts";
 
 /** Starts an encoded key. No UTF-8 text has this byte. */
@@ -17,7 +16,7 @@ function toWireKey(key: Key): Key {
   if (typeof key === "string" && /^[!-~]{1,250}$/.test(key)) return key;
   const bytes = typeof key === "string" ? encodeText(key) : key;
   if (isLegalKey(bytes) && bytes[0] !== RESERVED) return bytes;
-  return Uint8Array.of(RESERVED, ...encodeText(bytesToHex(sha256(bytes))));
+  return Uint8Array.of(RESERVED, ...encodeText(digest(bytes)));
 }
 
 /** Memcached with nothing in between, so that its other clients see the same items. */

@@ -1,5 +1,5 @@
-import { md5 } from "@noble/hashes/legacy.js";
 import { encodeText } from "@tundralibs/compat/runtime";
+import { runMD5 } from "./digest.ts";
 import { DEFAULT_PORT } from "./options.ts";
 
 /** What decides a server's place on the ring. */
@@ -32,7 +32,7 @@ export class Ring {
       const share = fround(fround(weight) / fround(total));
       const digests = fround(fround(fround(share * 160) / 4) * members.length);
       return Array.from({ length: Math.floor(digests) }, (_, i) => {
-        const digest = md5(encodeText(`${label}-${i}`));
+        const digest = runMD5(encodeText(`${label}-${i}`));
         return [0, 4, 8, 12].map((at) => ({
           point: word(digest, at),
           label,
@@ -49,7 +49,7 @@ export class Ring {
   locate(key: string): number {
     const bytes = new Uint8Array(key.length);
     for (let i = 0; i < key.length; i++) bytes[i] = key.charCodeAt(i);
-    const hash = word(md5(bytes), 0);
+    const hash = word(runMD5(bytes), 0);
     let [low, high] = [0, this.#points.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
