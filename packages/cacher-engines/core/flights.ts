@@ -83,7 +83,7 @@ export class Flights {
     const { key } = request;
     if (this.#refreshing.has(key)) return undefined;
     this.#refreshing.add(key);
-    return this.#refresh(request).catch(reported)
+    return this.#refresh(request)
       .finally(() => this.#refreshing.delete(key));
   }
 
@@ -105,7 +105,7 @@ export class Flights {
   async #bid(request: Request, pauseMs: number, known?: Known): Promise<Bid> {
     const lease = new Lease(this.#space, request.key, request.plan);
     if (pauseMs > 0) await backOff(pauseMs);
-    const answer = await lease.acquire(known).catch(() => "outage" as const);
+    const answer = await lease.acquire(known);
     this.#bids.delete(request.key);
     if (answer === "outage") return this.unleased(request, false);
     return answer === "acquired" ? this.#launch(request, lease) : answer;

@@ -31,6 +31,9 @@ export interface Known {
   tags?: Tag[];
 }
 
+/** What came of asking for a lease. */
+type Answer = "acquired" | "present" | "busy" | "outage";
+
 /** Whether a load still has the right to replace an entry. */
 export function isClaimed({ header, state }: Omit<Found, "revision">): boolean {
   return state !== "dead" && (header.until ?? 0) > Date.now();
@@ -60,29 +63,20 @@ export class Lease {
     this.#plan = plan;
   }
 
-  /** Takes the lease, unless there is a value by now or another load has it. */
-  acquire(known?: Known): Promise<"acquired" | "present" | "busy"> {
+  /**
+   * Takes the lease, unless there is a value by now or another load has it. A
+   * failure is only an event.
+   */
+  acquire(known?: Known): Awaitable<Answer> {
     const space = this.#space;
-    return space.order().hold([this.#key], {}, async (turn) => {
-      const found = known?.absent ? undefined : await find(space, this.#key);
-      if (found?.state === "live" && decode(found.body) !== undefined) {
-        return "present";
-      }
-      if (found && isClaimed(found)) return "busy";
-      const { tags } = this.#plan;
-      if (tags) {
-        this.#tags = known?.tags ?? await claimTags(space, tags, this.#ttlMs);
-      }
-      const [placed] = await space.both(
-        () => this.#place(turn, found),
-        () => tags && prolongTags(space, this.#tags, this.#ttlMs),
+    const take = (turn: Turn): Awaitable<Answer> =>
+      after(
+        known?.absent ? undefined : find(space, this.#key),
+        (found) => this.#take(turn, found, known?.tags),
       );
-      if (!placed) return "busy";
-      this.#prolongIfSlow();
-      return "acquired";
-    }).catch((error) => {
+    return recovering(() => space.order().run([this.#key], {}, take), () => {
       if (this.#sent) this.#abandon();
-      throw error;
+      return "outage";
     });
   }
 
@@ -143,7 +137,36 @@ export class Lease {
     return fresh + grace - Date.now();
   }
 
-  #place(turn: Turn, found?: Found): Awaitable<boolean> {
+  #take(turn: Turn, found?: Found, known?: Tag[]): Awaitable<Answer> {
+    if (found?.state === "live" && decode(found.body) !== undefined) {
+      return "present";
+    }
+    if (found && isClaimed(found)) return "busy";
+    const { tags } = this.#plan;
+    return tags
+      ? this.#takeWithTags(
+        turn,
+        found,
+        known ?? claimTags(this.#space, tags, this.#ttlMs),
+      )
+      : this.#place(turn, found);
+  }
+
+  async #takeWithTags(
+    turn: Turn,
+    found: Found | undefined,
+    tags: Awaitable<Tag[]>,
+  ): Promise<Answer> {
+    this.#tags = await tags;
+    const [answer] = await this.#space.both(
+      () => this.#place(turn, found),
+      () => prolongTags(this.#space, this.#tags, this.#ttlMs),
+    );
+    if (answer === "acquired") this.#prolongIfSlow();
+    return answer;
+  }
+
+  #place(turn: Turn, found?: Found): Awaitable<Answer> {
     const space = this.#space;
     const store = space.atomicStore!;
     const { loadTimeoutMs } = this.#plan;
@@ -156,27 +179,27 @@ export class Lease {
       until: Date.now() + loadTimeoutMs,
     }, stale?.body ?? "");
     const ttlMs = Math.max(loadTimeoutMs + 1000, this.#staleMs());
-    const isOurs = (read?: Versioned): boolean => {
+    const judge = (placed: boolean, read?: Versioned): Answer => {
       if (read?.stored === stored) this.#revision = read.revision;
-      return this.#revision !== undefined;
+      return placed || this.#revision !== undefined ? "acquired" : "busy";
     };
     this.#sent = true;
     turn.beforeLastWrite();
     if (!found) {
       // With no entry even now, the server keeps none, and waiting would not help.
       const adding = space.peekOrAdd(store, this.#key, stored, ttlMs);
-      return after(adding, (read) => !read || isOurs(read));
+      return after(adding, (read) => judge(!read, read));
     }
     const swapping = space.both(
       () => store.swap(this.#key, found.revision, stored, ttlMs),
       () => store.peek(this.#key),
     );
-    return after(swapping, ([placed, read]) => isOurs(read) || placed);
+    return after(swapping, ([placed, read]) => judge(placed, read));
   }
 
   // Most loads end within the tags' margin, and leave no long-lived tag keys.
   #prolongIfSlow(): void {
-    if (this.#tags.length === 0 || this.#ttlMs === 0) return;
+    if (this.#ttlMs === 0) return;
     const space = this.#space;
     const ttlMs = this.#ttlMs + this.#plan.loadTimeoutMs;
     const tokens = this.#tags.map(toToken);

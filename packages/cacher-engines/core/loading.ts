@@ -109,7 +109,7 @@ export class Loading {
   ): Promise<unknown> {
     const { monitor } = this.#space;
     const { key, plan } = request;
-    const sight = await first;
+    const sight = first instanceof Promise ? await first : first;
     if (sight?.value !== undefined) {
       monitor.hit(key);
       return sight.value;

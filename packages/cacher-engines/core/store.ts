@@ -54,6 +54,10 @@ export interface Store {
    * character that follows the header. A key of another type reads as `""`.
    */
   head?(key: string): Awaitable<Stored | undefined>;
+  /** Speed-up: `head`, then `ttl`. */
+  headAndTTL?(
+    key: string,
+  ): Awaitable<[head: Stored | undefined, ms: number | undefined]>;
   /** Speed-up: sets the lifetime without a rewrite, if the entry is `stored`. */
   extend?(key: string, stored: Stored, ttlMs: number): Awaitable<unknown>;
   /**

@@ -24,6 +24,7 @@ export class RedisBackend implements Backend {
   store(name: string, area: Area): Store {
     return library.store((Class) => this.#open(Class).store(name, area), [
       "getMany",
+      "headAndTTL",
       "touch",
       "peekOrAdd",
     ]);

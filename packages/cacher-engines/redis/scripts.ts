@@ -6,12 +6,17 @@ function lua(source: string): string {
   return source.trim().replace(/\s+/g, " ");
 }
 
-/** For each key: nil, "" for another type, or its header and one more byte. */
+/**
+ * A pair for each key. First nil, "" for another type, or its header and one
+ * more byte; then its `PTTL`.
+ */
 export const HEADS: string = lua(`
   local heads = {}
   for i, key in ipairs(KEYS) do
-    local kind = redis.call('TYPE', key).ok
-    local head = kind == 'string' and redis.call('GETRANGE', key, 0, 0)
+    local left = redis.call('PTTL', key)
+    local head = left ~= -2 and redis.pcall('GETRANGE', key, 0, 0)
+    if type(head) == 'table' and head.err:find('WRONGTYPE') then head = '' end
+    if type(head) == 'table' then return head end
     if head == '~' then
       local last, cut = 32
       repeat
@@ -21,7 +26,7 @@ export const HEADS: string = lua(`
       until #head <= last or cut and cut <= last
       head = head:sub(1, (cut or 0) + 1)
     end
-    heads[i] = head or kind ~= 'none' and ''
+    heads[i] = { head, left }
   end
   return heads
 `);

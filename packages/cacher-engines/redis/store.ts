@@ -43,7 +43,13 @@ const TOUCH: Kind<boolean | undefined> = {
 };
 const HEAD: Kind<string | undefined> = {
   merge: (commands) => inOneScript("EVAL_RO", scripts.HEADS, commands),
-  read: orUndefined,
+  read: ([head]: [string | null]) => orUndefined(head),
+};
+const HEAD_AND_TTL: Kind<[string | undefined, number | undefined]> = {
+  merge: HEAD.merge,
+  read: (
+    [head, left]: [string | null, number],
+  ) => [orUndefined(head), readTTL(left)],
 };
 const TTL: Kind<number | undefined> = { read: readTTL };
 
@@ -135,6 +141,10 @@ export class RedisStore implements Store {
 
   head(key: string): Promise<Stored | undefined> {
     return this.#run(HEAD, this.#keys.encode(key));
+  }
+
+  headAndTTL(key: string): Promise<[Stored | undefined, number | undefined]> {
+    return this.#run(HEAD_AND_TTL, this.#keys.encode(key));
   }
 
   peek(key: string): Promise<Versioned | undefined> {

@@ -13,7 +13,7 @@ const WRITES = [
   "remove",
   "count",
 ] as const;
-const READS = ["peek", "ttl", "scan", "extend"] as const;
+const READS = ["peek", "ttl", "headAndTTL", "scan", "extend"] as const;
 
 /** How long `init` gives the server's news to start. Reads work without it. */
 const WATCH_WAIT_MS = 500;

@@ -48,7 +48,7 @@ export const VALUES: Operations = {
 
   has: ({ space, key }) => ({
     words: ["EVAL_RO", scripts.HEADS, "1", key],
-    read: ([head]: [Uint8Array | null]) => isLive(space, head?.toString()),
+    read: ([[head]]: [[Uint8Array | null]]) => isLive(space, head?.toString()),
   }),
 
   ttl: ({ key }) => ({
