@@ -3,6 +3,9 @@ import { afterIO, afterMicrotasks } from "@tundralibs/compat/runtime";
 const EARLY_CALLS = 32;
 const EARLY_BYTES = 65536;
 
+/** From this length, copying a value into its batch's text costs more than a part of its own. */
+export const LONG_TEXT = 4096;
+
 /**
  * Whether to send a batch before the turn ends, so that the server works while
  * we do. One that still has plenty `unanswered` would gain nothing by it.

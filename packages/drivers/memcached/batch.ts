@@ -1,3 +1,4 @@
+import { LONG_TEXT } from "../flush.ts";
 import type { Command } from "./command.ts";
 
 /** Commands formatted for one write, with adjacent reads merged. */
@@ -24,7 +25,7 @@ export class Batch {
     this.count++;
     this.keyBytes += command.prefix.length + key.length + 1;
     if (command.wide) {
-      this.#addBytes(lead, Uint8Array.from(key, (byte) => byte.charCodeAt(0)));
+      this.#addPart(lead, Uint8Array.from(key, (byte) => byte.charCodeAt(0)));
       this.#text = rest;
     } else {
       this.#text = this.#text + lead + key + rest;
@@ -32,8 +33,9 @@ export class Batch {
 
     if (data === undefined) return;
     this.size += data.length;
-    if (typeof data === "string") this.#text = this.#text + "\r\n" + data;
-    else this.#addBytes("\r\n", data);
+    if (typeof data === "string" && data.length < LONG_TEXT) {
+      this.#text = this.#text + "\r\n" + data;
+    } else this.#addPart("\r\n", data);
   }
 
   /** Ends the batch, and gives what to send. */
@@ -59,8 +61,8 @@ export class Batch {
     return this.#lead = [start, prefix].join(" ");
   }
 
-  #addBytes(before: string, bytes: Uint8Array): void {
-    this.#parts.push(this.#text + before, bytes);
+  #addPart(before: string, part: string | Uint8Array): void {
+    this.#parts.push(this.#text + before, part);
     this.#text = "";
   }
 }

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { encodeWTF8 } from "@tundralibs/compat/runtime";
+import { LONG_TEXT } from "../flush.ts";
 
 /** One argument of a command: well-formed text, or bytes. */
 export type Word = string | Uint8Array;
@@ -61,7 +62,9 @@ function spell(commands: readonly (readonly Word[])[]): Word[] {
       const length = Buffer.byteLength(word);
       wasASCII &&= length === word.length;
       text += `$${length}\r\n`;
-      if (typeof word === "string" && text.length < MAX_TEXT) {
+      if (
+        typeof word === "string" && length < LONG_TEXT && text.length < MAX_TEXT
+      ) {
         text += `${word}\r\n`;
       } else {
         parts.push(text, word);
