@@ -70,6 +70,11 @@ for (
   const [rule, value, expected] of [
     ["a class instance becomes an object", new Point(), { x: 1 }],
     ["toJSON is obeyed", { u: new URL("a://b") }, { u: "a://b" }],
+    [
+      "a hidden toJSON is obeyed",
+      Object.defineProperty({ secret: 1 }, "toJSON", { value: () => "hidden" }),
+      "hidden",
+    ],
     ["holes and undefined become null", new Array(2).fill(undefined, 1), [
       null,
       null,

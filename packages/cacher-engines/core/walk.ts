@@ -88,6 +88,10 @@ export class Walk {
   #branch(value: object, depth: number): unknown {
     this.length++;
     const copy = this.#copy;
+    // `JSON.stringify` finds even a hidden one, which a copy would leave behind.
+    if (copy && typeof (value as Fields).toJSON === "function") {
+      return undefined;
+    }
     if (Array.isArray(value)) {
       this.check(depth, value.length);
       if (Object.getPrototypeOf(value) !== Array.prototype) return undefined;

@@ -4,7 +4,7 @@ import {
   MemcachedEngine,
   type MemcachedOptions,
 } from "@tundralibs/drivers/memcached";
-import { digest } from "@tundralibs/drivers/memcached/pipeline";
+import { digest, isPlainKey } from "@tundralibs/drivers/memcached/pipeline";
 import type { Key, ServerStats, Upstream, Write } from "./types.ts";
 
 /** Starts an encoded key. No UTF-8 text has this byte. */
@@ -13,7 +13,7 @@ const AS_BYTES = { bytes: true } as const;
 
 /** A key as it is if Memcached allows, else the reserved byte and its SHA-256. */
 function toWireKey(key: Key): Key {
-  if (typeof key === "string" && /^[!-~]{1,250}$/.test(key)) return key;
+  if (isPlainKey(key)) return key;
   const bytes = typeof key === "string" ? encodeText(key) : key;
   if (isLegalKey(bytes) && bytes[0] !== RESERVED) return bytes;
   return Uint8Array.of(RESERVED, ...encodeText(digest(bytes)));

@@ -22,8 +22,14 @@ export interface StoreOptions {
 export const MAX_KEY_BYTES = 250;
 
 const INVALID = "OPERATION_INVALID_PARAMS";
-const PLAIN_KEY = /^[!-~]{1,250}$/;
+const NOT_PLAIN = /[^!-~]/;
 const MAX_UINT64 = 2n ** 64n - 1n;
+
+/** Whether a key is legal text that is its own bytes. */
+export function isPlainKey(key: Key): boolean {
+  return typeof key === "string" && key.length > 0 &&
+    key.length <= MAX_KEY_BYTES && !NOT_PLAIN.test(key);
+}
 
 /** Whether Memcached takes these bytes as a key. */
 export function isLegalKey(bytes: Uint8Array): boolean {
@@ -33,7 +39,7 @@ export function isLegalKey(bytes: Uint8Array): boolean {
 
 /** A legal key as bytes, one to a character. */
 export function readKey(key: Key): string {
-  if (typeof key === "string" && PLAIN_KEY.test(key)) return key;
+  if (isPlainKey(key)) return key as string;
   const bytes = typeof key === "string" && key.isWellFormed()
     ? encodeText(key)
     : key;

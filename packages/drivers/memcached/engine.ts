@@ -1,5 +1,6 @@
 import { CodedError, refuseUnknown } from "@tundralibs/compat/runtime";
 import {
+  isPlainKey,
   type Key,
   readExpiry,
   readKey,
@@ -254,7 +255,7 @@ export class MemcachedEngine {
 
   #run<T = Reply>(call: Call): Promise<T> {
     const fleet = this.#fleet;
-    call.wide = /[^!-~]/.test(call.key);
+    call.wide = !isPlainKey(call.key);
     return fleet.members[fleet.locate("", call.key)].connection().run(call);
   }
 

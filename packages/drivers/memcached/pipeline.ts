@@ -4,7 +4,7 @@
  *
  * @module
  */
-export { isUint64, MAX_KEY_BYTES } from "./arguments.ts";
+export { isPlainKey, isUint64, MAX_KEY_BYTES } from "./arguments.ts";
 export { Call, storageLine } from "./call.ts";
 export {
   Command,

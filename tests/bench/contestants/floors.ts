@@ -27,62 +27,94 @@ export const json: Open = () => {
   };
 };
 
+type Row = { key: string; text: string; bytes: number };
+
 /** Commands, each with the length of its reply. */
 type Protocol = {
-  get(key: string, bytes: number): [string, number];
-  set(key: string, text: string, bytes: number): [string, number];
+  get(rows: Row[]): [string, number];
+  set(row: Row): [string, number];
 };
 
+/** The calls that share a write. Their replies end at byte `end`. */
+type Batch = { text: string; reads: Row[]; calls: (() => void)[]; end: number };
+
+/** Like Cacher, it sends this many calls without waiting for the turn to end. */
+const EARLY = 32;
+
 /**
- * Sends real commands and counts the bytes of their replies. It parses nothing: a get hands out
- * the object that was stored.
+ * Sends real commands, with the gets of a write merged, and counts the bytes of their replies. It
+ * does not read them: a get gives `JSON.parse` of the text that was stored.
  */
 async function bare(
   { servers }: Setup,
   protocol: Protocol,
 ): Promise<Partial<Client>> {
-  const stored = new Map<string, { value: unknown; bytes: number }>();
-  const waiting: { end: number; resolve(): void }[] = [];
-  let [outgoing, expected, received] = ["", 0, 0];
-  const socket = connect({ ...servers[0], noDelay: true });
-  socket.on("data", ({ length }) => {
-    received += length;
-    while (waiting[0]?.end <= received) waiting.shift()!.resolve();
-    if (received > expected) throw new Error("A reply was too long");
+  const stored = new Map<string, Row>();
+  const sent: Batch[] = [];
+  let open: Batch | undefined;
+  let [expected, received] = [0, 0];
+  const socket = connect({
+    ...servers[0],
+    noDelay: true,
+    onread: { buffer: Buffer.alloc(65536), callback: receive },
   });
   await once(socket, "connect");
 
-  const flush = () => {
-    socket.write(outgoing);
-    outgoing = "";
-  };
-  const send = ([command, length]: [string, number], result: unknown) =>
+  function receive(length: number): boolean {
+    received += length;
+    if (received > expected) throw new Error("A reply was too long");
+    while (sent[0]?.end <= received) {
+      for (const answer of sent.shift()!.calls) answer();
+    }
+    return true;
+  }
+  function batch(): Batch {
+    if (!open) process.nextTick(flush);
+    return open ??= { text: "", reads: [], calls: [], end: 0 };
+  }
+  function add([command, length]: [string, number]) {
+    batch().text += command;
+    expected += length;
+  }
+  function flush() {
+    if (!open) return;
+    if (open.reads.length > 0) add(protocol.get(open.reads));
+    open.end = expected;
+    sent.push(open);
+    socket.write(open.text);
+    open = undefined;
+  }
+  const reply = (text?: string) =>
     new Promise((resolve) => {
-      if (!outgoing) process.nextTick(flush);
-      outgoing += command;
-      waiting.push({ end: expected += length, resolve: () => resolve(result) });
+      if (open!.calls.push(() => resolve(parse(text))) === EARLY) flush();
     });
   return {
     get(key) {
-      const { value, bytes } = stored.get(key)!;
-      return send(protocol.get(key, bytes), value);
+      const row = stored.get(key)!;
+      batch().reads.push(row);
+      return reply(row.text);
     },
     set(key, value) {
       const text = JSON.stringify(value);
-      const bytes = Buffer.byteLength(text);
-      stored.set(key, { value, bytes });
-      return send(protocol.set(key, text, bytes), true);
+      const row = { key, text, bytes: Buffer.byteLength(text) };
+      stored.set(key, row);
+      add(protocol.set(row));
+      return reply();
     },
   };
 }
 
 export const memcachedSocket: Open = (setup) =>
   bare(setup, {
-    get: (key, bytes) => [
-      `get ${key}\r\n`,
-      `VALUE ${key} 0 ${bytes}\r\n\r\nEND\r\n`.length + bytes,
-    ],
-    set: (key, text, bytes) => [
+    get(rows) {
+      let [command, length] = ["get", "END\r\n".length];
+      for (const { key, bytes } of rows) {
+        command += ` ${key}`;
+        length += `VALUE ${key} 0 ${bytes}\r\n\r\n`.length + bytes;
+      }
+      return [`${command}\r\n`, length];
+    },
+    set: ({ key, text, bytes }) => [
       `set ${key} 0 ${TTL} ${bytes}\r\n${text}\r\n`,
       "STORED\r\n".length,
     ],
@@ -92,11 +124,16 @@ const bulk = (text: string, bytes = text.length) => `$${bytes}\r\n${text}\r\n`;
 
 export const redisSocket: Open = (setup) =>
   bare(setup, {
-    get: (key, bytes) => [
-      `*2\r\n${bulk("GET")}${bulk(key)}`,
-      bulk("", bytes).length + bytes,
-    ],
-    set: (key, text, bytes) => [
+    get(rows) {
+      let command = `*${rows.length + 1}\r\n${bulk("MGET")}`;
+      let length = `*${rows.length}\r\n`.length;
+      for (const { key, bytes } of rows) {
+        command += bulk(key);
+        length += bulk("", bytes).length + bytes;
+      }
+      return [command, length];
+    },
+    set: ({ key, text, bytes }) => [
       `*4\r\n${bulk("SETEX")}${bulk(key)}${bulk(`${TTL}`)}${bulk(text, bytes)}`,
       "+OK\r\n".length,
     ],

@@ -24,6 +24,7 @@ export const rows: Row[] = [
     { on: "memcached", work: "get", inFlight: 64 },
     versus(RAW, 2, 3),
     versus([library.keyvMemcached], 4),
+    floor(floors.memcachedSocket),
   ),
   compare(
     "memcached set, 64 in flight",
@@ -31,6 +32,7 @@ export const rows: Row[] = [
     { on: "memcached", work: "set", inFlight: 64 },
     versus(RAW, 1.25, 2),
     versus([library.keyvMemcached], 4),
+    floor(floors.memcachedSocket),
   ),
   ...(["get", "set"] as const).map((work) =>
     compare(
@@ -62,6 +64,7 @@ export const rows: Row[] = [
     versus(ON_REDIS, 2.5, 3.5),
     versus([nodeRedis], 1),
     floor(library.keyvRedisDefaults),
+    floor(floors.redisSocket),
   ),
   compare(
     "redis set, 64 in flight",
@@ -70,6 +73,7 @@ export const rows: Row[] = [
     versus(ON_REDIS, 2.5, 3.5),
     versus([nodeRedis]),
     floor(library.keyvRedisDefaults),
+    floor(floors.redisSocket),
   ),
   compare(
     "redis getOrSet hit, 64 in flight",
