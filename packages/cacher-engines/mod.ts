@@ -23,7 +23,11 @@ export type {
 } from "@tundralibs/drivers/redis/options";
 export { AbstractEngine } from "./core/abstract-engine.ts";
 export { MAX_BATCH, readList, readSwitch } from "./core/arguments.ts";
-export { decode as decodeValue, encode as encodeValue } from "./core/codec.ts";
+export {
+  decode as decodeValue,
+  encode as encodeValue,
+  type Encoded,
+} from "./core/codec.ts";
 export type { Stored } from "./core/entry.ts";
 export {
   CacherEngineError,
@@ -34,7 +38,7 @@ export {
   invalid,
 } from "./core/errors.ts";
 export type { Snapshot } from "./core/snapshot.ts";
-export { SortedValue } from "./core/sorted.ts";
+export { encodeSorted } from "./core/sorted.ts";
 export { StoreEngine } from "./core/store-engine.ts";
 export {
   type Area,

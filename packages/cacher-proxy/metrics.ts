@@ -1,7 +1,7 @@
 const BUCKETS_MS = [0.5, 1, 2.5, 5, 10, 25, 100, 250, 1000, 2500, Infinity];
 
 /** What is counted of one route. */
-export class Series {
+class Series {
   readonly statuses: Map<number, number> = new Map();
   readonly buckets: number[] = BUCKETS_MS.map(() => 0);
   totalMs = 0;

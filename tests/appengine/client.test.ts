@@ -42,6 +42,21 @@ function everywhere(name, run) {
 const MAX = 2n ** 64n - 1n;
 const INVALID = { name: "CacherEngineError", code: "OPERATION_INVALID_PARAMS" };
 
+everywhere(
+  "gives bytes that share their buffer with nothing",
+  async (client) => {
+    await client.set("k", Uint8Array.of(1, 2));
+    const key = { namespace: "", key: new TextEncoder().encode("k") };
+    const [[got], [peeked]] = [
+      await client.items.get([key]),
+      await client.items.peek([key]),
+    ];
+    for (const { buffer } of [await client.get("k"), got.data, peeked.data]) {
+      assert.deepEqual(new Uint8Array(buffer), Uint8Array.of(1, 2));
+    }
+  },
+);
+
 everywhere("keeps each value's type", async (client) => {
   for (
     const value of [

@@ -193,6 +193,70 @@ test("a counter is exact up to 2^53 - 1, and an overflow changes nothing", async
   assert.equal(await cache.ttl("new"), Infinity);
 });
 
+test("counts that share a script see each other, in any number", async () => {
+  await using redis = await startRedis();
+  await using cache = open(redis, { timeoutMs: 30_000 });
+  await redis.command("MSET", "a:n", "5", "a:padded", "007", "a:below", "-5");
+  const outcomes = await Promise.allSettled([
+    cache.decrement("n", 9),
+    cache.increment("n", 2),
+    cache.increment("n", Number.MAX_SAFE_INTEGER - 2),
+    cache.increment("padded"),
+    cache.increment("padded"),
+    cache.increment("below"),
+  ]);
+  assert.deepEqual(
+    outcomes.map(({ value, reason }) => value ?? reason.code),
+    [0, 2, Number.MAX_SAFE_INTEGER, 8, 9, "OPERATION_FAILED"],
+  );
+  assert.equal(await redis.command("GET", "a:below"), "-5");
+
+  // More than the 8,000 values that Lua can unpack would fit in one write.
+  const counts = await Promise.all(
+    Array.from({ length: 50_000 }, () => cache.increment("", 1, { expiry: 0 })),
+  );
+  assert.ok(counts.every((count, i) => count === i + 1));
+});
+
+test("without IFEQ, swaps share a script, and each has its own outcome", async () => {
+  await using redis = await startRedis();
+  await using cache = open(redis);
+  const keys = ["timed", "lasting", "kept", "lost", "retyped"];
+  await cache.setMany(keys.map((key) => [key, 0]), { expiry: 500 });
+  const read = await Promise.all(keys.map((key) => cache.getWithRevision(key)));
+  await cache.set("lost", "newer");
+  await cache.delete("retyped");
+  await cache.sortedSet("retyped").add({ member: "a", score: 1 });
+  await redis.command("CONFIG", "RESETSTAT");
+
+  const options = [{ expiry: 50 }, { expiry: 0 }, { keepTTL: true }];
+  const outcomes = await Promise.allSettled(
+    keys.map((key, i) =>
+      cache.setIfRevision(key, 1, read[i].revision, options[i])
+    ),
+  );
+  assert.match(
+    await redis.command("INFO", "commandstats"),
+    /cmdstat_eval:calls=1,/,
+  );
+  assert.match(outcomes.pop().reason.message, /WRONGTYPE/);
+  assert.deepEqual(outcomes.map(({ value }) => value), [
+    true,
+    true,
+    true,
+    false,
+  ]);
+  assert.deepEqual(await cache.getMany(keys.slice(0, 4)), [1, 1, 1, "newer"]);
+  const lives = await Promise.all(
+    keys.slice(0, 3).map((key) => cache.ttl(key)),
+  );
+  assert.deepEqual(lives.map((left) => Math.ceil(left / 50)), [
+    1,
+    Infinity,
+    10,
+  ]);
+});
+
 test("reads of one turn are merged, and never pass a write", async () => {
   await using redis = await startRedis();
   await using cache = open(redis);

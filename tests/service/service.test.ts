@@ -230,3 +230,13 @@ for (
     await connection.disconnect();
   });
 }
+
+test("a namespace keeps its call order while 10,000 others are opened", async () => {
+  const service = new CacheService(engines[0]);
+  await service.set("crowded", "k", "old");
+  const calls = [service.clearNamespace("crowded")];
+  for (let i = 0; i < 10_000; i++) calls.push(service.get(`other${i}`, "k"));
+  calls.push(service.set("crowded", "k", "new"));
+  await Promise.all(calls);
+  assert.equal(await service.get("crowded", "k"), "new");
+});

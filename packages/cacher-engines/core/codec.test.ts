@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { decode, encode } from "./codec.ts";
-import { SortedValue } from "./sorted.ts";
+import { encodeSorted } from "./sorted.ts";
 import { NO_HEADER, pack, unpack } from "./entry.ts";
 
 const SEEDED = { seed: 20270102, numRuns: 300 };
@@ -192,7 +192,7 @@ for (
   });
 }
 
-test("a SortedValue encodes with its keys in order, whatever shape came before", () => {
+test("encodeSorted() puts keys in order, whatever shape came before", () => {
   for (
     const [value, text] of [
       [{ b: 1, a: [{ d: 1, c: 2 }] }, '{"a":[{"c":2,"d":1}],"b":1}'],
@@ -203,12 +203,12 @@ test("a SortedValue encodes with its keys in order, whatever shape came before",
   ) {
     for (const snapshot of [true, false]) {
       assert.equal(
-        String(encode(SortedValue.of(value, 100, snapshot), 100, snapshot)),
+        String(encode(encodeSorted(value, 100, snapshot), 100, snapshot)),
         text,
       );
     }
   }
   for (const other of [new Date(), { a: undefined }, "x".repeat(101)]) {
-    assert.equal(SortedValue.of(other, 100, true), undefined);
+    assert.equal(encodeSorted(other, 100, true), undefined);
   }
 });

@@ -4,8 +4,18 @@ import type { Stored } from "./entry.ts";
 import { CacherEngineError, CacherError } from "./errors.ts";
 import { Normalizer } from "./normalize.ts";
 import { isRich, parseRich } from "./rich.ts";
-import { SortedValue } from "./sorted.ts";
 import { Walk } from "./walk.ts";
+
+/** Any write takes one in place of its value, and walks it no more. */
+export class Encoded {
+  /** The body of its entry. */
+  readonly body: Stored;
+
+  /** Takes `body` on trust. */
+  constructor(body: Stored) {
+    this.body = body;
+  }
+}
 
 /**
  * Turns a value into the body of an entry: with `snapshot`, it is
@@ -19,7 +29,7 @@ export function encode(
   maxBytes: number,
   snapshot: boolean,
 ): Stored {
-  if (value instanceof SortedValue) {
+  if (value instanceof Encoded) {
     return fit(snapshot ? value.body : value.body.toString(), maxBytes);
   }
   try {

@@ -1,4 +1,4 @@
-import { RUNTIME } from "@tundralibs/compat/runtime";
+import { NODE_LIKE } from "@tundralibs/compat/runtime";
 import { Budget } from "@tundralibs/drivers";
 import { CacherEngineError } from "./errors.ts";
 import type { Awaitable, Store } from "./store.ts";
@@ -48,8 +48,8 @@ export class Library<Module> {
   use<T>(call: (module: Module) => Awaitable<T>): Awaitable<T> {
     if (this.module) return call(this.module);
     return new Promise((resolve, reject) => {
-      // Neither can import a file that its bundle lacks.
-      if (RUNTIME === "workerd" || RUNTIME === "browser") throw this.#missing();
+      // A Worker or a browser cannot import a file that its bundle lacks.
+      if (!NODE_LIKE) throw this.#missing();
       this.#budget.take(0);
       const count = this.#waiting.push((error) => {
         this.#budget.release(0);

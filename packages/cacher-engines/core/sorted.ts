@@ -1,4 +1,4 @@
-import type { Stored } from "./entry.ts";
+import { Encoded } from "./codec.ts";
 import { type Fields, Walk } from "./walk.ts";
 
 const MAX_SHAPES = 256;
@@ -33,33 +33,21 @@ function isSame(some: string[], others: string[]): boolean {
 }
 
 /**
- * A plain JSON value, copied with its keys sorted, so that equal values are
- * stored alike. Any write takes one in place of its value, and walks it no more.
+ * Encodes a plain JSON value with its keys sorted, so that equal values are
+ * stored alike. Gives `undefined` for any other, or one longer than about
+ * `maxLength`. With `local`, it takes the form that suits an in-process engine.
  */
-export class SortedValue {
-  /** The encoded value. */
-  readonly body: Stored;
-
-  private constructor(body: Stored) {
-    this.body = body;
-  }
-
-  /**
-   * Gives `undefined` for a value that is not plain JSON, or longer than about
-   * `maxLength`. With `local`, it takes the form that suits an in-process engine.
-   */
-  static of(
-    value: unknown,
-    maxLength: number,
-    local: boolean,
-  ): SortedValue | undefined {
-    const walk = new Walk(maxLength, local, sortFields);
-    try {
-      const plain = walk.plain(value);
-      if (plain === undefined || walk.length > maxLength) return undefined;
-      return new SortedValue(walk.toBody(plain));
-    } catch {
-      return undefined;
-    }
+export function encodeSorted(
+  value: unknown,
+  maxLength: number,
+  local: boolean,
+): Encoded | undefined {
+  const walk = new Walk(maxLength, local, sortFields);
+  try {
+    const plain = walk.plain(value);
+    if (plain === undefined || walk.length > maxLength) return undefined;
+    return new Encoded(walk.toBody(plain));
+  } catch {
+    return undefined;
   }
 }

@@ -76,3 +76,40 @@ test("separate instances share nothing, and finalize forgets", async () => {
   await a.finalize();
   assert.equal(await a.get("k"), undefined);
 });
+
+test("an entry with tags is copied, and its tags count towards the size", async () => {
+  const cache = new MemoryCacher("tagged", { maxSize: 0.01 });
+  const [value, tags] = [{ list: [1] }, ["a"]];
+  await cache.set("k", value, { tags });
+  value.list.push(2);
+  tags[0] = "b";
+  (await cache.get<typeof value>("k"))!.list.push(3);
+  assert.deepEqual(await cache.get("k"), { list: [1] });
+  await cache.invalidateTags(["a"]);
+  assert.equal(await cache.get("k"), undefined);
+  await assert.rejects(
+    cache.set("k", 1, { tags: ["a", "b", "c"].map((tag) => tag.repeat(4000)) }),
+    { code: "VALUE_TOO_LARGE" },
+  );
+});
+
+test("a call made inside an update waits for it", async () => {
+  const cache = new MemoryCacher("nested");
+  let inner: Promise<number> | undefined;
+  await cache.update("n", () => {
+    inner ??= cache.increment("n");
+    return 10;
+  });
+  assert.equal(await inner, 11);
+});
+
+test("a loader's signal survives spreading its context", async () => {
+  const cache = new MemoryCacher("spread");
+  let init: { signal?: AbortSignal } = {};
+  const loading = cache.getOrSet("k", (context) => {
+    init = { ...context };
+    return new Promise(() => {});
+  }, { loadTimeoutMs: 1 });
+  await assert.rejects(loading, { reason: "LOAD_TIMEOUT" });
+  assert.equal(init.signal?.aborted, true);
+});

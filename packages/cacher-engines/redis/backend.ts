@@ -1,4 +1,4 @@
-import { RUNTIME } from "@tundralibs/compat/runtime";
+import { NODE_LIKE } from "@tundralibs/compat/runtime";
 import type { RedisSettings } from "@tundralibs/drivers/redis/options";
 import type { Area, Awaitable, Backend, Store, Watch } from "../core/store.ts";
 import { library } from "./library.ts";
@@ -40,7 +40,7 @@ export class RedisBackend implements Backend {
 
   /** A Worker has no connection that outlives its request. */
   watch(name: string, changed: (key?: string) => void): Watch | undefined {
-    if (RUNTIME === "workerd") return undefined;
+    if (!NODE_LIKE) return undefined;
     let watch: Watch | undefined;
     let closed = false;
     const opened = this.use((remote) => {

@@ -1,4 +1,5 @@
 import { fromWord, toWord, type Word } from "@tundralibs/drivers/redis";
+import { keyPrefix } from "../core/hooks.ts";
 import type { Area } from "../core/store.ts";
 
 /** How the keys, or the channels, of one namespace are spelt on the server. */
@@ -8,7 +9,7 @@ export class Keyspace {
 
   /** Names are not empty, so no data key starts with a colon. */
   constructor(name: string, area: Area = "data") {
-    this.prefix = area === "data" ? `${name}:` : `:${area}:${name}:`;
+    this.prefix = keyPrefix(name, area);
     this.#wellFormed = name.isWellFormed();
   }
 

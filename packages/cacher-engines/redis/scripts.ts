@@ -34,19 +34,23 @@ export const HEADS: string = lua(`
 /**
  * Adds to each key, stopping at 0. ARGV has each one's amount, then its lifetime
  * if new. Gives each total, the error of a read, or nil if there can be none.
+ * `INCRBY` is the quickest write, but takes no leading zero and goes below 0.
  */
 export const COUNTS: string = lua(`
-  local olds, now, totals = redis.call('MGET', unpack(KEYS)), {}, {}
+  local olds, latest, totals = redis.call('MGET', unpack(KEYS)), {}, {}
   for i, key in ipairs(KEYS) do
-    local old, by, total = now[key] or olds[i] or redis.pcall('GET', key), ARGV[2 * i - 1], false
-    local start = type(old) == 'number' and old or not old and 0
-      or type(old) == 'string' and (old == '0' or old:find('^[1-9]%d*$')) and old + 0
+    local old = latest[key] or olds[i] or redis.pcall('GET', key)
+    local by, life, total = ARGV[2 * i - 1], ARGV[2 * i], false
     if type(old) == 'table' then total = old
-    elseif start and start < 2^53 and start + by < 2^53 then
-      total = math.max(0, start + by)
-      now[key] = total
-      if not old and ARGV[2 * i] ~= '0' then redis.call('SET', key, 0, 'PX', ARGV[2 * i]) end
-      if total > 0 then redis.call('INCRBY', key, by) else redis.call('SET', key, 0, 'KEEPTTL') end
+    elseif not old or latest[key] or old:find('^%d+$') and old + 0 < 2^53 then
+      total = math.max(0, (old or 0) + by)
+      if total >= 2^53 then total = false
+      elseif olds[i] and olds[i]:byte() > 48 and total > 0 then
+        redis.call('INCRBY', key, by)
+      elseif old or life == '0' then
+        redis.call('SET', key, string.format('%.0f', total), 'KEEPTTL')
+      else redis.call('SET', key, string.format('%.0f', total), 'PX', life) end
+      latest[key] = total or latest[key]
     end
     totals[i] = total
   end

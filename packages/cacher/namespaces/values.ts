@@ -1,4 +1,4 @@
-import { SortedValue } from "@tundralibs/cacher-engines";
+import { encodeSorted } from "@tundralibs/cacher-engines";
 import { byteLength } from "@tundralibs/compat/runtime";
 import { CacheError } from "./errors.ts";
 
@@ -103,6 +103,6 @@ export function typed(value: unknown): unknown {
 
 /** Like {@linkcode typed}, for a write. A usual value is walked only once, by the engine. */
 export function storable(value: unknown, local: boolean): unknown {
-  return SortedValue.of(value, MAX_VALUE_BYTES / MAX_GROWTH, local) ??
+  return encodeSorted(value, MAX_VALUE_BYTES / MAX_GROWTH, local) ??
     typed(value);
 }

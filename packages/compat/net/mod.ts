@@ -5,7 +5,7 @@
  */
 export { type Address, formatAddress, readAddress } from "./address.ts";
 export { dial } from "./dial.ts";
-export { type NodeTLSOptions, nodeTLSOptions } from "./node.ts";
+export { forBacklog, type NodeTLSOptions, nodeTLSOptions } from "./node.ts";
 export type { DialOptions, Socket } from "./socket.ts";
 export {
   type EngineSSLOptions,

@@ -52,6 +52,20 @@ export function nodeTLSOptions(host: string, tls: TLSSettings): NodeTLSOptions {
   };
 }
 
+/**
+ * The parts of a write that has `backlog` bytes ahead of it. Text that waits
+ * behind a full socket is given three bytes a character, so it becomes bytes.
+ */
+export function forBacklog(
+  parts: readonly (string | Uint8Array)[],
+  backlog: number,
+): readonly (string | Uint8Array)[] {
+  if (backlog <= BACKLOG_BYTES) return parts;
+  return parts.map((part) =>
+    typeof part === "string" ? encodeText(part) : part
+  );
+}
+
 /** Connects through `node:net` or `node:tls`, on Deno, Node and Bun. */
 export function dialNode(options: DialOptions): Promise<Socket> {
   const { host, port, tls, signal, onData, onClose } = options;
@@ -84,12 +98,7 @@ export function dialNode(options: DialOptions): Promise<Socket> {
       socket.setNoDelay(true).setKeepAlive(true, 30_000).unref();
       resolve({
         write(parts): void {
-          // Text that waits behind a full socket is given three bytes a character.
-          if (socket.writableLength > BACKLOG_BYTES) {
-            parts = parts.map((part) =>
-              typeof part === "string" ? encodeText(part) : part
-            );
-          }
+          parts = forBacklog(parts, socket.writableLength);
           if (parts.length === 1) return void socket.write(parts[0]);
           socket.cork();
           for (const part of parts) socket.write(part);

@@ -19,7 +19,13 @@ export {
 export { Deadlines, type Ticket } from "./deadlines.ts";
 export { CodedError, type ErrorCode } from "./errors.ts";
 export { type FileSystem, fileSystem } from "./files.ts";
-export { builtin, environment, RUNTIME, type Runtime } from "./host.ts";
+export {
+  builtin,
+  environment,
+  NODE_LIKE,
+  RUNTIME,
+  type Runtime,
+} from "./host.ts";
 export { keepAlive, perRequest } from "./scope.ts";
 export {
   type NumberRule,

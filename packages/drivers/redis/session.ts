@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import {
   type Address,
+  forBacklog,
   formatAddress,
   nodeTLSOptions,
 } from "@tundralibs/compat/net";
@@ -48,7 +49,6 @@ export interface Session {
   write(parts: Word[]): void;
 }
 
-const BACKLOG_BYTES = 1 << 20;
 const AS_TEXT = {};
 const AS_BYTES = { [RESP_TYPES.BLOB_STRING]: Buffer };
 const OPTION_FOR: Record<string, string> = {
@@ -56,10 +56,6 @@ const OPTION_FOR: Record<string, string> = {
   cluster: "the cluster option",
   sentinel: "the sentinel option",
 };
-
-function toBytes(part: Word): Word {
-  return typeof part === "string" ? Buffer.from(part) : part;
-}
 
 function tooOld(label: string, version: string): CodedError {
   return new CodedError(
@@ -131,9 +127,7 @@ function toSession(client: Client, server: Server): Session {
     },
     write(parts): void {
       for (const part of parts) backlog += part.length;
-      // Text that waits behind a full socket is given three bytes a character.
-      const sent = backlog > BACKLOG_BYTES ? parts.map(toBytes) : parts;
-      socket.write([sent as string[]]);
+      socket.write([forBacklog(parts, backlog) as string[]]);
     },
   };
 }
