@@ -31,8 +31,8 @@ A row runs if its name has every word of some FILTER: "memcached get 64".
   --profile          Profile our contestant in one row, on Node
   --publish FILE...  Rewrite docs/benchmarks.md from JSON results`;
 
-const HEADLINE: Pace = { warmMs: 1000, roundMs: 150, rounds: 7 };
-const OTHERS: Pace = { warmMs: 1000, roundMs: 120, rounds: 5 };
+const HEADLINE: Pace = { warmMs: 1000, roundMs: 150, rounds: 15 };
+const OTHERS: Pace = { warmMs: 1000, roundMs: 120, rounds: 9 };
 const QUICK: Pace = { warmMs: 60, roundMs: 60, rounds: 1 };
 const PROFILE: Pace = { warmMs: 1000, roundMs: 3000, rounds: 1 };
 

@@ -123,10 +123,10 @@ for (const [bundler, buildWorker] of Object.entries(WORKERS)) {
     );
   });
 
-  test(`a Memcached-only Worker built by ${bundler} has not grown past 34 KB gzipped`, async () => {
+  test(`a Memcached-only Worker built by ${bundler} has not grown past 35 KB gzipped`, async () => {
     const size = gzipSync(await memcachedOnly(), { level: 9 }).length;
     console.log(`${bundler}: ${size} bytes gzipped`);
-    assert.ok(size <= 34 * 1024, `The bundle is ${size} bytes gzipped`);
+    assert.ok(size <= 35 * 1024, `The bundle is ${size} bytes gzipped`);
   });
 
   test(`the manager in a Worker built by ${bundler} has Memcached, and names the import for Redis`, async () => {

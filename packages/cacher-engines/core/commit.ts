@@ -68,14 +68,10 @@ export function headerFor(
   }
   return after(kept ? space.store.ttl!(key) : lifeMs, (left) => {
     const ttlMs = left === Infinity ? 0 : left ?? 1;
-    return after(
-      claimTags(space, names, ttlMs),
-      (tags) =>
-        after(
-          prolongTags(space, tags, ttlMs),
-          () => withTags(tags.map(toToken)),
-        ),
-    );
+    return after(claimTags(space, names, ttlMs), (tags) => {
+      const prolonging = prolongTags(space, tags, ttlMs);
+      return after(prolonging, () => withTags(tags.map(toToken)));
+    });
   });
 }
 

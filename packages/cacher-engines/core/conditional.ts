@@ -11,6 +11,8 @@ import { RACED, type Turn } from "./turn.ts";
 import type { Revisioned, SetOptions } from "./types.ts";
 import { planWrite } from "./writing.ts";
 
+type Write = [key: string, value: unknown, options?: SetOptions];
+
 // A revision's first character says whether the entry had a header. One that
 // had none is live for as long as it is unchanged, and need not be read again.
 const BARE = "b";
@@ -20,7 +22,7 @@ const HEADED = "h";
 function conditionally(
   space: Space,
   call: string,
-  [key, value, options]: [string, unknown, SetOptions?],
+  [key, value, options]: Write,
   work: (turn: Turn, body: Body, plan: Plan) => Awaitable<boolean>,
 ): Awaitable<boolean> {
   checkKey(key);
@@ -38,66 +40,62 @@ function conditionally(
 /** Writes only if there is no value. */
 export function add(
   space: Space,
-  ...write: [key: string, value: unknown, options?: SetOptions]
+  ...write: Write
 ): Awaitable<boolean> {
   const [key] = write;
+  return conditionally(space, "add", write, (turn, body, plan) => {
+    const overDead = async (): Promise<boolean | typeof RACED> => {
+      if (await isLive(space, await readHead(space, key))) return false;
+      const found = await find(space, key);
+      if (found?.state === "live") return false;
+      return await commit(space, turn, key, found, body, plan) || RACED;
+    };
+    const adding = commit(space, turn, key, undefined, body, plan);
+    return after(adding, (added) => added || turn.retry(overDead));
+  });
+}
+
+/** Writes over the entry that `look` finds, for as long as it finds one. */
+function overwrite(
+  space: Space,
+  call: string,
+  write: Write,
+  look: () => Awaitable<Found | undefined>,
+): Awaitable<boolean> {
   return conditionally(
     space,
-    "add",
+    call,
     write,
     (turn, body, plan) =>
-      after(
-        commit(space, turn, key, undefined, body, plan),
-        (added) =>
-          added || turn.retry(async () => {
-            if (await isLive(space, await readHead(space, key))) return false;
-            const found = await find(space, key);
-            if (found?.state === "live") return false;
-            return await commit(space, turn, key, found, body, plan) || RACED;
-          }),
-      ),
+      turn.retry(async () => {
+        const found = await look();
+        if (found?.state !== "live") return false;
+        return await commit(space, turn, write[0], found, body, plan) || RACED;
+      }),
   );
 }
 
 /** Writes only if there is a value. */
-export function replace(
-  space: Space,
-  ...write: [key: string, value: unknown, options?: SetOptions]
-): Awaitable<boolean> {
-  const [key] = write;
-  return conditionally(
-    space,
-    "replace",
-    write,
-    (turn, body, plan) =>
-      turn.retry(async () => {
-        const found = await find(space, key);
-        if (found?.state !== "live") return false;
-        return await commit(space, turn, key, found, body, plan) || RACED;
-      }),
-  );
+export function replace(space: Space, ...write: Write): Awaitable<boolean> {
+  return overwrite(space, "replace", write, () => find(space, write[0]));
 }
 
 /** Reads a value and its revision. */
 export function getWithRevision(
   space: Space,
   key: string,
-): Awaitable<Revisioned<unknown> | undefined> {
+): Promise<Revisioned<unknown> | undefined> {
   checkKey(key);
   space.atomic("getWithRevision");
-  return space.order().run(
-    [key],
-    { sharing: "read" },
-    () =>
-      after(find(space, key), (found) => {
-        if (found?.state !== "live") return space.monitor.miss(key);
-        const value = tally(space, key, openBody(space, key, found.body));
-        const kind = found.header === NO_HEADER ? BARE : HEADED;
-        return value === undefined
-          ? undefined
-          : { value, revision: kind + found.revision };
-      }),
-  );
+  return space.order().hold([key], { sharing: "read" }, async () => {
+    const found = await find(space, key);
+    if (found?.state !== "live") return space.monitor.miss(key);
+    const value = tally(space, key, openBody(space, key, found.body));
+    const kind = found.header === NO_HEADER ? BARE : HEADED;
+    return value === undefined
+      ? undefined
+      : { value, revision: kind + found.revision };
+  });
 }
 
 function checkRevision(revision: unknown): void {
@@ -105,43 +103,31 @@ function checkRevision(revision: unknown): void {
   throw invalid("A revision must be the string that getWithRevision gave");
 }
 
-function findRevision(
+async function findRevision(
   space: Space,
   key: string,
   given: string,
-): Awaitable<Found | undefined> {
+): Promise<Found | undefined> {
   const revision = given.slice(1);
   if (given[0] === BARE) {
     return { header: NO_HEADER, body: "", state: "live", revision };
   }
-  if (given[0] !== HEADED) return undefined;
-  return after(
-    find(space, key),
-    (found) =>
-      found?.state === "live" && found.revision === revision
-        ? found
-        : undefined,
-  );
+  const found = given[0] === HEADED ? await find(space, key) : undefined;
+  if (found?.state === "live" && found.revision === revision) return found;
 }
 
 /** Writes only if the value is unchanged. */
 export function setIfRevision(
   space: Space,
   revision: string,
-  ...write: [key: string, value: unknown, options?: SetOptions]
+  ...write: Write
 ): Awaitable<boolean> {
   const [key] = write;
   checkRevision(revision);
-  return conditionally(
-    space,
-    "setIfRevision",
-    write,
-    (turn, body, plan) =>
-      after(
-        findRevision(space, key, revision),
-        (found) => found ? commit(space, turn, key, found, body, plan) : false,
-      ),
-  );
+  return conditionally(space, "setIfRevision", write, async (turn, ...rest) => {
+    const found = await findRevision(space, key, revision);
+    return found ? await commit(space, turn, key, found, ...rest) : false;
+  });
 }
 
 /** Deletes only if the value is unchanged. */
@@ -174,20 +160,14 @@ async function findEqual(
 export function setIfEqual(
   space: Space,
   expected: unknown,
-  ...write: [key: string, value: unknown, options?: SetOptions]
+  ...write: Write
 ): Awaitable<boolean> {
-  const [key] = write;
-  const wanted = toBody(space, expected);
-  return conditionally(
+  const body = toBody(space, expected);
+  return overwrite(
     space,
     "setIfEqual",
     write,
-    (turn, body, plan) =>
-      turn.retry(async () => {
-        const found = await findEqual(space, key, wanted);
-        if (!found) return false;
-        return await commit(space, turn, key, found, body, plan) || RACED;
-      }),
+    () => findEqual(space, write[0], body),
   );
 }
 

@@ -75,7 +75,6 @@ export function isBare(stored: Stored): boolean {
 
 /** Joins a header and a body. As text: `~`, the header as JSON, a newline, the body. */
 export function pack(header: Header, body: Stored): Stored {
-  if (header === NO_HEADER) return body;
   if (!(header.window || header.fresh || header.tags || header.claim)) {
     return body;
   }

@@ -88,21 +88,14 @@ export class Lease {
     const header = this.#tags.length
       ? { ...lifetime, tags: this.#tags.map(toToken) }
       : lifetime;
-    return this.#end((revision) =>
-      recovering(
-        () =>
-          store.swap(
-            this.#key,
-            revision,
-            seal(space, header, body),
-            this.#ttlMs,
-          ),
-        async (error) => {
-          if (isTooLarge(error)) await store.remove(this.#key, revision);
-          throw error;
-        },
-      )
-    );
+    return this.#end((revision) => {
+      const swap = (): Awaitable<boolean> =>
+        store.swap(this.#key, revision, seal(space, header, body), this.#ttlMs);
+      return recovering(swap, async (error) => {
+        if (isTooLarge(error)) await store.remove(this.#key, revision);
+        throw error;
+      });
+    });
   }
 
   /** Frees the key. With `keepStale`, the value that was claimed stays. */
@@ -143,13 +136,9 @@ export class Lease {
     }
     if (found && isClaimed(found)) return "busy";
     const { tags } = this.#plan;
-    return tags
-      ? this.#takeWithTags(
-        turn,
-        found,
-        known ?? claimTags(this.#space, tags, this.#ttlMs),
-      )
-      : this.#place(turn, found);
+    if (!tags) return this.#place(turn, found);
+    const claiming = known ?? claimTags(this.#space, tags, this.#ttlMs);
+    return this.#takeWithTags(turn, found, claiming);
   }
 
   async #takeWithTags(
@@ -180,7 +169,9 @@ export class Lease {
     }, stale?.body ?? "");
     const ttlMs = Math.max(loadTimeoutMs + 1000, this.#staleMs());
     const judge = (placed: boolean, read?: Versioned): Answer => {
-      if (read?.stored === stored) this.#revision = read.revision;
+      if (read && String(read.stored) === String(stored)) {
+        this.#revision = read.revision;
+      }
       return placed || this.#revision !== undefined ? "acquired" : "busy";
     };
     this.#sent = true;

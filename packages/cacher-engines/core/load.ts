@@ -3,7 +3,7 @@ import type { Stored } from "./entry.ts";
 import { CacherEngineError, configured, invalid } from "./errors.ts";
 import type { LoadPlan } from "./lease.ts";
 import type { Space } from "./space.ts";
-import type { Loader, LoadOptions, WorkContext } from "./types.ts";
+import type { Loader, LoadOptions } from "./types.ts";
 
 const OPTIONS = [
   "expiry",
@@ -84,29 +84,6 @@ export function withinLimit<T>(
   });
 }
 
-/** What a loader is given. Most never look at the signal, which is slow to make. */
-class Context implements WorkContext {
-  declare readonly signal: AbortSignal;
-  #controller?: AbortController;
-
-  // An own property, so that spreading keeps it, and one getter for all, since
-  // an object literal would make each a dictionary.
-  static readonly #SIGNAL = {
-    enumerable: true,
-    get(this: Context): AbortSignal {
-      return Context.controller(this).signal;
-    },
-  };
-
-  constructor() {
-    Object.defineProperty(this, "signal", Context.#SIGNAL);
-  }
-
-  static controller(context: Context): AbortController {
-    return context.#controller ??= new AbortController();
-  }
-}
-
 /** Calls a loader, and encodes what it gives so that callers can share it. */
 export async function runLoader(
   space: Space,
@@ -114,12 +91,19 @@ export async function runLoader(
   loader: Loader<unknown>,
   plan: LoadPlan,
 ): Promise<Stored | undefined> {
-  const context = new Context();
+  // Most loaders never look at the signal, which is slow to make.
+  let controller: AbortController | undefined;
+  const control = (): AbortController => controller ??= new AbortController();
+  const context = {
+    get signal(): AbortSignal {
+      return control().signal;
+    },
+  };
   space.monitor.load(key);
   const value = await withinLimit(
     plan,
     Promise.resolve(loader(context)),
-    (error) => Context.controller(context).abort(error),
+    (error) => control().abort(error),
   );
   if (value === undefined) return undefined;
   return configured(() => space.encode(value, MAX_LOADED_BYTES));

@@ -151,21 +151,15 @@ export function has(space: Space, key: string): Promise<boolean> {
 }
 
 /** The seconds until a value expires or turns stale. */
-export function ttl(space: Space, key: string): Awaitable<number | undefined> {
+export function ttl(space: Space, key: string): Promise<number | undefined> {
   checkKey(key);
   space.require("ttl", "ttl");
   const { store } = space;
-  return space.order().run([key], { sharing: "read" }, () => {
-    const reading = store.headAndTTL?.(key) ??
-      space.both(() => readHead(space, key), () => store.ttl!(key));
-    return after(
-      reading,
-      ([head, ms]) =>
-        after(ms !== undefined && isLive(space, head), (live) => {
-          if (!live) return undefined;
-          const { fresh } = unpack(head!).header;
-          return Math.max(1, fresh ? fresh - Date.now() : ms!) / 1000;
-        }),
-    );
+  return space.order().hold([key], { sharing: "read" }, async () => {
+    const [head, ms] = await (store.headAndTTL?.(key) ??
+      space.both(() => readHead(space, key), () => store.ttl!(key)));
+    if (ms === undefined || !await isLive(space, head)) return undefined;
+    const { fresh } = unpack(head!).header;
+    return Math.max(1, fresh ? fresh - Date.now() : ms) / 1000;
   });
 }

@@ -11,19 +11,14 @@ export function randomUint64(): bigint {
   return pool[used++];
 }
 
-const TOKEN_LENGTH = 24;
 let tokens = "";
 
 /** 144 random bits as text. */
 export function newToken(): string {
   tokens ||= btoa(
-    Reflect.apply(
-      String.fromCharCode,
-      undefined,
-      crypto.getRandomValues(new Uint8Array(128 * TOKEN_LENGTH * 3 / 4)),
-    ),
+    String.fromCharCode(...crypto.getRandomValues(new Uint8Array(18 * 128))),
   );
-  const token = tokens.slice(0, TOKEN_LENGTH);
-  tokens = tokens.slice(TOKEN_LENGTH);
+  const token = tokens.slice(0, 24);
+  tokens = tokens.slice(24);
   return token;
 }

@@ -34,16 +34,8 @@ export abstract class Turn implements Ticket {
   }
 
   /** Repeats `attempt` until it wins its race, or the deadline passes. */
-  retry<T>(attempt: () => Awaitable<T | typeof RACED>): Awaitable<T> {
-    if (this.error) throw this.error;
-    return after(
-      attempt(),
-      (result) => result === RACED ? this.#repeat(attempt) : result,
-    );
-  }
-
-  async #repeat<T>(attempt: () => Awaitable<T | typeof RACED>): Promise<T> {
-    for (let losses = 1;; losses++) {
+  async retry<T>(attempt: () => Promise<T | typeof RACED>): Promise<T> {
+    for (let losses = 0;; losses++) {
       if (this.error) throw this.error;
       const result = await attempt();
       if (result !== RACED) return result;

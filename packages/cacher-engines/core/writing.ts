@@ -80,7 +80,7 @@ function putKeepingTTL(
   turn: Turn,
   [key, body]: Pair,
   plan: Plan,
-): Awaitable<unknown> {
+): Promise<unknown> {
   return turn.retry(async () =>
     await commit(space, turn, key, await find(space, key), body, plan) || RACED
   );

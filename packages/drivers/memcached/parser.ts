@@ -14,12 +14,6 @@ const ZERO = 48;
 const MAX_LINE = 2048;
 const KEPT_BUFFER = 1 << 20;
 
-/** The commonest statuses, by their length. Comparing is quicker than decoding. */
-const USUAL: (string | undefined)[] = [];
-for (const line of ["STORED", "DELETED", "NOT_STORED"]) {
-  USUAL[line.length] = line;
-}
-
 function matches(bytes: Uint8Array, at: number, text: string): boolean {
   for (let i = text.length - 1; i >= 0; i--) {
     if (bytes[at + i] !== text.charCodeAt(i)) return false;
@@ -219,13 +213,11 @@ export class ReplyParser {
   }
 
   #line(command: Command, bytes: Uint8Array, at: number, end: number): void {
-    const usual = USUAL[end - at];
-    const line = usual && matches(bytes, at, usual)
-      ? usual
-      : decodeText(bytes, at, end);
-    if (command.verb === "set" && line === "STORED") {
-      return this.#answer(command, line);
-    }
+    if (
+      command.verb === "set" && end - at === 6 && matches(bytes, at, "STORED")
+    ) return this.#answer(command, "STORED");
+
+    const line = decodeText(bytes, at, end);
     if (command.verb !== "stats") {
       return this.#answer(command, readStatus(command.verb, line));
     }
