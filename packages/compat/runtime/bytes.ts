@@ -71,12 +71,22 @@ export function toBuffer(bytes: ArrayBuffer): Uint8Array {
   return NodeBuffer?.from(bytes) ?? new Uint8Array(bytes);
 }
 
+function asBuffer(
+  bytes: Uint8Array,
+): { toString(as: string): string } | undefined {
+  return NodeBuffer?.isBuffer(bytes)
+    ? bytes
+    : NodeBuffer?.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
 /** Bytes as Base64. */
 export function toBase64(bytes: Uint8Array): string {
-  if (NodeBuffer?.isBuffer(bytes)) return bytes.toString("base64");
-  const { buffer, byteOffset, length } = bytes;
-  return NodeBuffer?.from(buffer, byteOffset, length).toString("base64") ??
-    bytes.toBase64();
+  return asBuffer(bytes)?.toString("base64") ?? bytes.toBase64();
+}
+
+/** Bytes in lower-case hexadecimal. */
+export function toHex(bytes: Uint8Array): string {
+  return asBuffer(bytes)?.toString("hex") ?? bytes.toHex();
 }
 
 /** Base64 as a Buffer, or as plain bytes where the runtime has no Buffer. */

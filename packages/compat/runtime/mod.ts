@@ -15,6 +15,7 @@ export {
   isBuffer,
   toBase64,
   toBuffer,
+  toHex,
 } from "./bytes.ts";
 export { Deadlines, type Ticket } from "./deadlines.ts";
 export { CodedError, type ErrorCode } from "./errors.ts";

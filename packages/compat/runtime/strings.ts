@@ -1,6 +1,3 @@
-import { RUNTIME } from "./host.ts";
-
-const ANYTHING = /^/;
 const TWO_BYTE = /[\u0100-\uffff]/;
 
 /** Engines keep all but the shortest substrings as views of the whole. */
@@ -11,10 +8,8 @@ export function mayBeView(value: unknown): boolean {
 /** A copy of `text` that cannot keep a whole document alive. */
 export function detach(text: string): string {
   if (!mayBeView(text)) return text;
-  const joined = " " + text;
-  // Without a match to make one string of the two, JavaScriptCore hands `text` back.
-  if (RUNTIME === "bun" || RUNTIME === "browser") ANYTHING.test(joined);
-  return joined.slice(1);
+  // A join makes one flat string, where slicing a longer one would keep two.
+  return [text[0], text.slice(1)].join("");
 }
 
 /** About how much of the heap the characters of `text` take. */

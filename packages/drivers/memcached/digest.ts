@@ -1,11 +1,12 @@
 import { md5 } from "@noble/hashes/legacy.js";
 import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex, type CHash } from "@noble/hashes/utils.js";
+import type { CHash } from "@noble/hashes/utils.js";
+import { allocateBytes, toHex } from "@tundralibs/compat/runtime";
 
 /** Hashes into one array. Setting a hash up costs more than running it on a key. */
 function reusing(hash: CHash): (bytes: Uint8Array) => Uint8Array {
   const [fresh, running] = [hash.create(), hash.create()];
-  const result = new Uint8Array(hash.outputLen);
+  const result = allocateBytes(hash.outputLen);
   return (bytes) => {
     fresh._cloneInto(running).update(bytes).digestInto(result);
     return result;
@@ -20,5 +21,5 @@ export const runMD5: (bytes: Uint8Array) => Uint8Array =
 
 /** The SHA-256 of `bytes` in hexadecimal, to stand in for a key that is too long. */
 export function digest(bytes: Uint8Array): string {
-  return bytesToHex(runSHA256(bytes));
+  return toHex(runSHA256(bytes));
 }
