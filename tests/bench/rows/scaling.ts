@@ -1,8 +1,8 @@
 /** Ten times the job should cost at most about ten times as much. */
 
 import type { Row } from "../row.ts";
-import { compare, type Entry, type Setting, versus } from "./compare.ts";
-import { ours } from "./sources.ts";
+import { compare, type Entry, floor, type Setting, versus } from "./compare.ts";
+import { floors, ours } from "./sources.ts";
 
 /** What "about ten times" allows. */
 const LIMIT = 12.5;
@@ -19,6 +19,7 @@ function tenfold(
   setting: Setting,
   dimension: Dimension,
   from: number,
+  targeted = true,
 ): Row {
   const at = (size: number): Entry => ({
     ...engine,
@@ -26,33 +27,35 @@ function tenfold(
     load: { [dimension]: size },
   });
   const calls = dimension === "bytes" || dimension === "batch" ? 1 : 10;
-  const rivals = versus([at(from)], calls / LIMIT);
+  const rivals = targeted ? versus([at(from)], calls / LIMIT) : floor(at(from));
   return compare(`scaling ${name}`, at(from * 10), setting, rivals);
 }
+
+const FLOORS = {
+  memcached: floors.memcachedSocket,
+  redis: floors.redisSocket,
+  memory: floors.json,
+};
 
 export const rows: Row[] = (["memcached", "redis", "memory"] as const).flatMap(
   (name) => {
     const on = name === "memory" ? undefined : name;
-    const row = (
-      what: string,
-      work: Setting["work"],
-      inFlight: number,
-      dimension: Dimension,
-      from: number,
-    ) =>
+    const one = (work: Setting["work"]): Setting => ({ on, work, inFlight: 1 });
+    const [what, dimension, from] = on
+      ? ["calls in flight", "inFlight", 1000] as const
+      : ["stored entries", "entries", 10_000] as const;
+    return [
+      tenfold(`${name} value size`, ours[name], one("mixed"), "bytes", 50_000),
+      tenfold(`${name} batch size`, ours[name], one("getMany"), "batch", 100),
+      tenfold(`${name} ${what}`, ours[name], one("mixed"), dimension, from),
       tenfold(
-        `${name} ${what}`,
-        ours[name],
-        { on, work, inFlight },
+        `${name} ${what}, ${FLOORS[name].name}`,
+        FLOORS[name],
+        one("mixed"),
         dimension,
         from,
-      );
-    return [
-      row("value size", "mixed", 1, "bytes", 50_000),
-      row("batch size", "getMany", 1, "batch", 100),
-      on
-        ? row("calls in flight", "mixed", 1000, "inFlight", 1000)
-        : row("stored entries", "mixed", 1, "entries", 10_000),
+        false,
+      ),
     ];
   },
 );
