@@ -73,7 +73,7 @@ export function toBuffer(bytes: ArrayBuffer): Uint8Array {
 
 function asBuffer(
   bytes: Uint8Array,
-): { toString(as: string): string } | undefined {
+): { toString(as: "base64" | "hex"): string } | undefined {
   return NodeBuffer?.isBuffer(bytes)
     ? bytes
     : NodeBuffer?.from(bytes.buffer, bytes.byteOffset, bytes.length);
