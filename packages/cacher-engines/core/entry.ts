@@ -40,7 +40,7 @@ const MARK = "~";
 const MARK_CODE = MARK.charCodeAt(0);
 
 /** What a header, or a tag in one, takes of the heap besides its text. */
-const HEAP_BYTES_PER_PART = 160;
+const HEADER_PART_BYTES = 160;
 
 /** A snapshot under a header, so that neither is written out and parsed again. */
 class Headed extends Snapshot {
@@ -50,10 +50,10 @@ class Headed extends Snapshot {
     let { length, heapBytes } = body;
     const tags = given.tags?.map(([name, token]): TagToken => {
       length += name.length + token.length;
-      heapBytes += HEAP_BYTES_PER_PART + textBytes(name) + token.length;
+      heapBytes += HEADER_PART_BYTES + textBytes(name) + token.length;
       return [detach(name), token];
     });
-    super(undefined, length, heapBytes + HEAP_BYTES_PER_PART);
+    super(undefined, length, heapBytes + HEADER_PART_BYTES);
     this.entry = { header: { ...given, tags }, body };
   }
 

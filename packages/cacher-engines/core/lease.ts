@@ -39,6 +39,11 @@ export function isClaimed({ header, state }: Omit<Found, "revision">): boolean {
   return state !== "dead" && (header.until ?? 0) > Date.now();
 }
 
+/** A store may give a snapshot back as its text, which is slow to compare. */
+function isSame(read: Stored, written: Stored): boolean {
+  return read === written || String(read) === String(written);
+}
+
 /**
  * The right to store one load's value. It lives under the key itself, so that
  * whatever invalidates the key destroys it too, and the late value is dropped.
@@ -84,11 +89,11 @@ export class Lease {
   fulfil(body: Stored): Awaitable<unknown> {
     const space = this.#space;
     const store = space.atomicStore!;
-    const lifetime = lifetimeHeader(this.#plan);
-    const header = this.#tags.length
-      ? { ...lifetime, tags: this.#tags.map(toToken) }
-      : lifetime;
     return this.#end((revision) => {
+      const lifetime = lifetimeHeader(this.#plan);
+      const header = this.#tags.length
+        ? { ...lifetime, tags: this.#tags.map(toToken) }
+        : lifetime;
       const swap = (): Awaitable<boolean> =>
         store.swap(this.#key, revision, seal(space, header, body), this.#ttlMs);
       return recovering(swap, async (error) => {
@@ -169,9 +174,7 @@ export class Lease {
     }, stale?.body ?? "");
     const ttlMs = Math.max(loadTimeoutMs + 1000, this.#staleMs());
     const judge = (placed: boolean, read?: Versioned): Answer => {
-      if (read && String(read.stored) === String(stored)) {
-        this.#revision = read.revision;
-      }
+      if (read && isSame(read.stored, stored)) this.#revision = read.revision;
       return placed || this.#revision !== undefined ? "acquired" : "busy";
     };
     this.#sent = true;

@@ -54,7 +54,8 @@ export class Task extends Turn implements Member {
     this.work = work;
     this.#events = events;
     this.bytes = rules.bytes ?? 0;
-    if (keys !== "all") { for (const key of keys) this.bytes += key.length; }
+    if (keys === "all") return;
+    for (const key of keys) this.bytes += key.length;
   }
 
   /** What its caller gets: a promise, unless it has already succeeded. */

@@ -1,4 +1,5 @@
 import { decodeText, encodeWTF8 } from "@tundralibs/compat/runtime";
+import { isUint64 } from "@tundralibs/drivers/memcached/pipeline";
 import type { AbstractEngine } from "../engines.ts";
 import { takeCensus } from "./census.ts";
 import {
@@ -37,9 +38,7 @@ function judge(policy: Exclude<Policy, "SET">, stored: unknown): StoreStatus {
 function readCount(data: Uint8Array): bigint | undefined {
   if (data.length > 20) return undefined;
   const digits = decodeText(data);
-  if (!/^\d+$/.test(digits)) return undefined;
-  const count = BigInt(digits);
-  return count < 2n ** 64n ? count : undefined;
+  return isUint64(digits) ? BigInt(digits) : undefined;
 }
 
 /**

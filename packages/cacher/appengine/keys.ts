@@ -1,5 +1,5 @@
 import { sha1 } from "@noble/hashes/legacy.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
+import { toHex } from "@tundralibs/compat/runtime";
 import type { ItemKey } from "./types.ts";
 
 const MAX_KEY_BYTES = 250;
@@ -10,7 +10,7 @@ const MAX_KEY_BYTES = 250;
  */
 export function toEngineKey({ namespace, key }: ItemKey): string {
   const name = key.length > MAX_KEY_BYTES
-    ? bytesToHex(sha1(key))
+    ? toHex(sha1(key))
     : Reflect.apply(String.fromCharCode, undefined, key);
   // The length keeps a ":" in a namespace from passing for the separator.
   return `${namespace.length}:${namespace}:${name}`;

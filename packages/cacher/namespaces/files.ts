@@ -1,6 +1,5 @@
-import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
 import { encodeText, fileSystem, show } from "@tundralibs/compat/runtime";
+import { digest } from "@tundralibs/drivers/memcached/pipeline";
 import { CacheError, translating } from "./errors.ts";
 import { MAX_KEY_BYTES } from "./names.ts";
 import type { Namespace } from "./namespace.ts";
@@ -64,7 +63,7 @@ export class FileCache {
     const key = `_file:${steps.join(":")}`;
     return key.length <= MAX_KEY_BYTES
       ? key
-      : `_file-sha256:${bytesToHex(sha256(encodeText(key)))}`;
+      : `_file-sha256:${digest(encodeText(key))}`;
   }
 
   async read(given: unknown, options: unknown): Promise<string | Uint8Array> {

@@ -1,7 +1,14 @@
 /** The rows that the project's claims rest on: 200-byte objects, against every peer. */
 
 import type { Row } from "../row.ts";
-import { compare, floor, LEVEL, plainGet, versus } from "./compare.ts";
+import {
+  compare,
+  floor,
+  getAndSet,
+  LEVEL,
+  plainGet,
+  versus,
+} from "./compare.ts";
 import { floors, library, nodeRedis, ours, raw } from "./sources.ts";
 
 const RAW = Object.values(raw);
@@ -34,7 +41,7 @@ export const rows: Row[] = [
     versus([library.keyvMemcached], 4),
     floor(floors.memcachedSocket),
   ),
-  ...(["get", "set"] as const).map((work) =>
+  ...getAndSet((work) =>
     compare(
       `memcached ${work}, 1 in flight`,
       ours.memcached,
