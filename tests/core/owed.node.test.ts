@@ -1,7 +1,9 @@
 // Invalidations that fail in an outage, on servers that come back with their data.
 
 import assert from "node:assert/strict";
+import { mkdirSync, rmdirSync } from "node:fs";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -16,6 +18,7 @@ import {
   startMemcached,
   startRedis,
   startTwemproxy,
+  temporaryFolder,
   until,
 } from "../harness/servers.ts";
 import {
@@ -268,6 +271,31 @@ test("a delete is owed while Redis lacks the replicas to take writes", async (t)
   await assert.rejects(cache.delete("k"), OUTAGE);
   await assert.rejects(cache.get("k"), OUTAGE);
   await server.command("CONFIG", "SET", "min-replicas-to-write", "0");
+  assert.equal(await recovered(() => cache.get("k")), undefined);
+});
+
+test("a delete is owed while Redis cannot save to its disk", async (t) => {
+  const folder = temporaryFolder();
+  const args = ["--dir", folder, "--save", "3600 1"];
+  const server = await startRedis({ args });
+  t.after(() => server.stop());
+  const { host, port } = server;
+  await using cache = new RedisCacher("app", { host, port, timeoutMs: 20_000 });
+  await cache.set("k", "old");
+  await cache.set("other", "kept");
+  // A folder in the snapshot's place makes saving fail, even for root.
+  mkdirSync(join(folder, "dump.rdb"));
+  await server.command("BGSAVE");
+  await until(async () =>
+    /rdb_last_bgsave_status:err/.test(await server.command("INFO"))
+  );
+  await assert.rejects(cache.delete("k"), { message: /MISCONF.*disk/s });
+  await assert.rejects(cache.get("k"), OUTAGE);
+  assert.equal(await cache.get("other"), "kept");
+  await using newcomer = new RedisCacher("app", { host, port });
+  assert.equal(await newcomer.get("other"), "kept");
+  rmdirSync(join(folder, "dump.rdb"));
+  await server.command("SAVE");
   assert.equal(await recovered(() => cache.get("k")), undefined);
 });
 
