@@ -155,6 +155,28 @@ test("while another connection holds the lock, reads go on and writes wait witho
   assert.equal(await hasty.has("0"), false);
 });
 
+const CREATION_STEPS = [
+  "PRAGMA auto_vacuum = INCREMENTAL",
+  "PRAGMA application_id = 0x43616368",
+  "PRAGMA journal_mode = WAL",
+];
+
+for (const done of range(CREATION_STEPS.length + 1)) {
+  test(`a call waits for a connection that is ${done} steps into creating the file`, async () => {
+    const path = newPath();
+    const creator = new DatabaseSync(path);
+    for (const step of CREATION_STEPS.slice(0, done)) creator.exec(step);
+    creator.exec("BEGIN IMMEDIATE");
+    await using patient = open(path);
+    await using hasty = open(path, { timeoutMs: 20 });
+    const written = patient.set("k", 1);
+    await assert.rejects(hasty.get("k"), { code: "CONNECTION_TIMEOUT" });
+    creator.close();
+    await written;
+    assert.equal(await hasty.get("k"), 1);
+  });
+}
+
 test("a batch that keeps SQLite busy for longer than timeoutMs still succeeds", async () => {
   await using cache = open(newPath(), { timeoutMs: 1 });
   await cache.setMany(filled(8000, 10));

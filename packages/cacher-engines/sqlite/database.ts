@@ -38,31 +38,31 @@ export function bytesOf(row: string): string {
 // `value` is ANY in a STRICT table, so that the text `007` stays text.
 // `expires` is in milliseconds since 1970, and NULL for never.
 // `size_groups` adds up the bytes of each cache and adapter, for eviction.
-const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS entries (
+const SCHEMA = [
+  `CREATE TABLE IF NOT EXISTS entries (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
     revision INTEGER NOT NULL DEFAULT (random()),
     expires INTEGER,
     size_group TEXT,
     value ANY NOT NULL
-  ) STRICT;
-  CREATE INDEX IF NOT EXISTS entries_by_expiry ON entries (expires)
-    WHERE expires IS NOT NULL;
-  CREATE TABLE IF NOT EXISTS size_groups (
+  ) STRICT`,
+  `CREATE INDEX IF NOT EXISTS entries_by_expiry ON entries (expires)
+    WHERE expires IS NOT NULL`,
+  `CREATE TABLE IF NOT EXISTS size_groups (
     name TEXT PRIMARY KEY,
     bytes INTEGER NOT NULL
-  ) STRICT, WITHOUT ROWID;
-  CREATE TRIGGER IF NOT EXISTS count_in AFTER INSERT ON entries
+  ) STRICT, WITHOUT ROWID`,
+  `CREATE TRIGGER IF NOT EXISTS count_in AFTER INSERT ON entries
   WHEN new.size_group IS NOT NULL BEGIN
     INSERT INTO size_groups VALUES (new.size_group, ${bytesOf("new")})
     ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes;
-  END;
-  CREATE TRIGGER IF NOT EXISTS count_out AFTER DELETE ON entries BEGIN
+  END`,
+  `CREATE TRIGGER IF NOT EXISTS count_out AFTER DELETE ON entries BEGIN
     UPDATE size_groups SET bytes = bytes - ${bytesOf("old")}
     WHERE name = old.size_group;
-  END;
-`;
+  END`,
+];
 
 /** How `maxSize` is divided. */
 export interface SizeLimits {
@@ -113,6 +113,11 @@ export class Database {
     return this.row<Record<string, number>>(`PRAGMA ${name}`)![name];
   }
 
+  /** Runs statements that change a setting or the schema, without keeping them compiled. */
+  configure(...statements: string[]): void {
+    for (const sql of statements) this.connection.prepare(sql).all();
+  }
+
   /** Runs `work` in one transaction. If that throws, nothing has changed. */
   transaction<T>(writes: boolean, work: () => T): T {
     // A transaction that began by reading could be refused its first write.
@@ -149,35 +154,39 @@ function isOurs(database: Database): boolean {
  */
 function looksForeign(file: SQLFile): boolean {
   if (file.size() === 0) return false;
-  const connection = file.openUntouched();
+  const database = new Database(file.openUntouched());
   try {
     // Without this, SQLite shows nothing of a file that was cut short.
-    connection.exec("PRAGMA writable_schema = ON");
-    return !isOurs(new Database(connection));
+    database.configure("PRAGMA writable_schema = ON");
+    return !isOurs(database);
   } catch (error) {
     // This read takes no lock, so a cache that is being written can look
     // damaged. `claim` asks again, under a lock.
     return isNotDatabase(error);
   } finally {
-    connection.close();
+    database.connection.close();
   }
 }
 
 /** Makes an empty file ours. Any process may repeat it, or finish it after a crash. */
 function claim(file: SQLFile, database: Database): void {
-  const { connection } = database;
   // This can only be the first write to a file.
-  if (file.size() === 0) connection.exec(`PRAGMA auto_vacuum = ${INCREMENTAL}`);
+  if (file.size() === 0) {
+    database.configure(`PRAGMA auto_vacuum = ${INCREMENTAL}`);
+  }
   if (!isOurs(database)) throw foreignFile(file.path);
   if (database.pragma("application_id") === 0) {
-    connection.exec(`PRAGMA application_id = ${APPLICATION_ID}`);
+    database.configure(`PRAGMA application_id = ${APPLICATION_ID}`);
   }
   // With a write-ahead log, readers and the writer never wait for each other.
   // NORMAL syncs only at checkpoints, and still cannot corrupt the file.
-  connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  database.configure(
+    "PRAGMA journal_mode = WAL",
+    "PRAGMA synchronous = NORMAL",
+  );
   // Without this, the row that a REPLACE removes fires no trigger.
-  connection.exec("PRAGMA recursive_triggers = ON");
-  connection.exec(SCHEMA);
+  database.configure("PRAGMA recursive_triggers = ON");
+  database.configure(...SCHEMA);
 }
 
 /**
@@ -191,12 +200,12 @@ export function openDatabase(file: SQLFile, limits: SizeLimits): Database {
   try {
     claim(file, database);
     const checkpointPages = Math.floor(limits.logBytes / PAGE_BYTES / 2);
-    database.connection.exec(`
-      PRAGMA cache_size = -${PAGE_CACHE_KIB};
-      PRAGMA max_page_count = ${limits.pages};
-      PRAGMA journal_size_limit = ${limits.logBytes};
-      PRAGMA wal_autocheckpoint = ${checkpointPages};
-    `);
+    database.configure(
+      `PRAGMA cache_size = -${PAGE_CACHE_KIB}`,
+      `PRAGMA max_page_count = ${limits.pages}`,
+      `PRAGMA journal_size_limit = ${limits.logBytes}`,
+      `PRAGMA wal_autocheckpoint = ${checkpointPages}`,
+    );
     return database;
   } catch (error) {
     database.connection.close();

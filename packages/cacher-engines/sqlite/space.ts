@@ -63,7 +63,7 @@ export class Space {
     const evicted = database.pragma("freelist_count") ? [] : this.makeRoom(now);
     this.#releasePages();
     // SQLite raised the limit to the size that the file had.
-    database.connection.exec(`PRAGMA max_page_count = ${this.#limits.pages}`);
+    database.configure(`PRAGMA max_page_count = ${this.#limits.pages}`);
     return evicted;
   }
 

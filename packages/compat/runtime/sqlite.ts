@@ -17,12 +17,15 @@ export interface SQLStatement {
   all(...values: SQLValue[]): unknown[];
 }
 
-/** A connection. Its calls are synchronous, and never wait for a lock. */
+/**
+ * A connection. Its calls are synchronous, and never wait for a lock.
+ *
+ * It leaves out `exec`, whose errors have no result code on Deno. Without the
+ * code, a file that is only locked cannot be told from one that is unusable.
+ */
 export interface SQLConnection {
   /** Whether a transaction is open. */
   readonly isTransaction: boolean;
-  /** Runs statements that take no values. */
-  exec(sql: string): void;
   /** Compiles one statement. */
   prepare(sql: string): SQLStatement;
   /** Closes it. */
